@@ -1,0 +1,81 @@
+package fakearm
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// EventKind says what an [Event] reports.
+type EventKind string
+
+// The kinds of event.
+const (
+	OperationStarted EventKind = "operation-started"
+	OperationEnded   EventKind = "operation-ended"
+	ResourceCreated  EventKind = "resource-created"
+	ResourceDeleted  EventKind = "resource-deleted"
+	// InstanceChanged reports a new provisioning or power state of a virtual
+	// machine or a scale set instance.
+	InstanceChanged EventKind = "instance-changed"
+	// CapacityChanged reports a new capacity of a scale set.
+	CapacityChanged EventKind = "capacity-changed"
+	FaultFired      EventKind = "fault-fired"
+)
+
+// Event is something that happened inside Azure. Fields that do not apply to
+// its kind are empty.
+type Event struct {
+	Time       time.Time `json:"time"`
+	Kind       EventKind `json:"kind"`
+	ResourceID string    `json:"resourceId,omitempty"`
+	// Group, Type and Name are those of [Target].
+	Group string `json:"group,omitempty"`
+	Type  string `json:"type,omitempty"`
+	Name  string `json:"name,omitempty"`
+
+	// Caller, Method and Action are those of the request that caused the
+	// event, however long ago.
+	Caller string `json:"caller,omitempty"`
+	Method string `json:"method,omitempty"`
+	Action string `json:"action,omitempty"`
+
+	OperationID string `json:"operationId,omitempty"`
+	// Status is how an operation ended: "Succeeded", "Failed" or "Canceled".
+	Status    string `json:"status,omitempty"`
+	ErrorCode string `json:"errorCode,omitempty"`
+
+	ProvisioningState string `json:"provisioningState,omitempty"`
+	// PowerState is "starting", "running", "stopping", "stopped",
+	// "deallocating" or "deallocated".
+	PowerState string `json:"powerState,omitempty"`
+
+	Capacity         int `json:"capacity,omitempty"`
+	PreviousCapacity int `json:"previousCapacity,omitempty"`
+
+	// Effect is what the fault did.
+	Effect Effect `json:"effect,omitempty"`
+}
+
+// String describes the event in one line, without its time.
+func (e Event) String() string {
+	subject := Target{Type: e.Type, Name: e.Name}.String()
+	var words []string
+	switch e.Kind {
+	case OperationStarted:
+		words = []string{e.Method, subject, e.Action, "started"}
+	case OperationEnded:
+		words = []string{e.Method, subject, e.Action, e.Status, e.ErrorCode}
+	case ResourceCreated:
+		words = []string{subject, "created"}
+	case ResourceDeleted:
+		words = []string{subject, "deleted"}
+	case InstanceChanged:
+		words = []string{subject, e.ProvisioningState, e.PowerState, e.ErrorCode}
+	case CapacityChanged:
+		words = []string{subject, fmt.Sprintf("capacity %d -> %d", e.PreviousCapacity, e.Capacity)}
+	case FaultFired:
+		words = []string{"fault", string(e.Effect), e.ErrorCode, "on", e.Method, subject, e.Action}
+	}
+	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
+}

@@ -1,0 +1,46 @@
+package fakearm
+
+import "time"
+
+// Options configure a [Server]. The zero value is Azure as it usually behaves,
+// throttling included.
+type Options struct {
+	// Seed decides generated IDs, durations, and which requests a share hits.
+	Seed uint64
+	// Now is the clock. Nil means time.Now, which is virtual in a synctest bubble.
+	Now func() time.Time
+	// Speed makes Azure's time pass so many times faster than Now, and shrinks
+	// Retry-After to match. Zero means 1.
+	Speed float64
+	// OnEvent is told of each event, in order, while the server is locked. It
+	// must not call the server.
+	OnEvent func(Event)
+
+	// NoThrottle stops token buckets from refusing requests.
+	NoThrottle bool
+	// Limits replaces token buckets, by their names in [DefaultLimits].
+	Limits map[string]Limit
+	// Durations replaces the usual lengths of operations, by their names in
+	// [DefaultDurations]. Each operation takes within a fifth of its usual length.
+	Durations map[string]time.Duration
+
+	// CoreQuota is the most vCPUs a subscription may use in a region. Zero
+	// means no quota.
+	CoreQuota int
+	// ZoneCapacity is the most machines that a zone can run, keyed like
+	// "eastus/1", or "eastus" for machines without a zone. Further machines
+	// fail to allocate. A zone that is not named has no limit.
+	ZoneCapacity map[string]int
+	// RestrictedSizes are machine sizes that answer SkuNotAvailable.
+	RestrictedSizes []string
+	// PageSize is the most items in one page of a list. Zero means 1,000.
+	PageSize int
+}
+
+// Limit is the size of a token bucket, which starts full and gains Refill
+// tokens at the end of every period.
+type Limit struct {
+	Capacity int
+	Refill   int
+	Period   time.Duration
+}

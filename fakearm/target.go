@@ -1,0 +1,81 @@
+package fakearm
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/azsim/azsim/fakearm/internal/armpath"
+)
+
+// Target says what a request or a resource ID points at, in the words that
+// rules, events and the request log use.
+type Target struct {
+	// ID is the resource's ID; for a list, that of whatever holds the items.
+	ID           string `json:"id,omitempty"`
+	Subscription string `json:"subscription,omitempty"`
+	Group        string `json:"group,omitempty"`
+	// Type leaves out the provider: "resourceGroups", "virtualMachineScaleSets",
+	// "virtualMachineScaleSets/virtualMachines". Polls have type "operations"
+	// and whatever is not Resource Manager's, such as logging in, has "login".
+	Type string `json:"type,omitempty"`
+	// Name includes the names of parents: "workers/3". A list of children has
+	// the parent's name, and tags have the name of what they are on.
+	Name string `json:"name,omitempty"`
+	// Action is "list", a view such as "instanceView", the action of a POST,
+	// or empty for the resource itself.
+	Action string `json:"action,omitempty"`
+	// Poll is true for a request about a long-running operation.
+	Poll bool `json:"poll,omitempty"`
+}
+
+// String returns, for example, "virtualMachineScaleSets/workers delete".
+func (t Target) String() string {
+	text := t.Type
+	if t.Name != "" {
+		text += "/" + t.Name
+	}
+	if t.Action != "" {
+		text += " " + t.Action
+	}
+	return text
+}
+
+// ParseID describes a resource ID, with or without the "azure://" that a
+// Kubernetes provider ID puts before it. It reports false for anything else.
+func ParseID(id string) (Target, bool) {
+	path, ok := armpath.Parse(strings.TrimPrefix(id, "azure://"))
+	if !ok || path.Tail != "" || path.Type == "" {
+		return Target{}, false
+	}
+	return describe(http.MethodGet, path), true
+}
+
+// Describe says what a request points at. It reads only the URL's path, so it
+// serves for requests to real Azure too.
+func Describe(method string, u *url.URL) Target {
+	path, ok := armpath.Parse(u.Path)
+	if !ok {
+		return Target{Type: "login", Action: armpath.Last(u.Path)}
+	}
+	return describe(method, path)
+}
+
+func describe(method string, path armpath.Path) Target {
+	target := Target{ID: path.ID, Subscription: path.Subscription, Group: path.Group, Type: path.Type, Name: path.Name}
+	switch {
+	case path.IsPoll():
+		target.Type, target.Name, target.Poll = "operations", path.Leaf(), true
+	case path.Tail == "" && path.Type == "tags":
+		scope, _ := armpath.Parse(path.Scope)
+		target.Name = scope.Name
+	case path.Tail == "":
+	case method == http.MethodPost || path.Tail == "instanceView":
+		target.Action = path.Tail
+	case path.Namespace == "" || path.Type == "":
+		target.Type, target.Name, target.Action = path.Tail, "", "list"
+	default:
+		target.Type, target.Action = path.Type+"/"+path.Tail, "list"
+	}
+	return target
+}
