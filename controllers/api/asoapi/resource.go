@@ -1,0 +1,121 @@
+// Package asoapi holds what the Azure Service Operator (ASO) kinds have in common.
+//
+// The kinds, in the packages below this one, have ASO's names, annotations and
+// Ready condition. Their spec and status are a stand-in: each carries an ARM
+// document as it is, where ASO has a generated schema for every resource type.
+//
+// +kubebuilder:object:generate=true
+package asoapi
+
+import (
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	// ReconcilePolicyAnnotation is PolicyManage, which is the default, or PolicySkip.
+	ReconcilePolicyAnnotation = "serviceoperator.azure.com/reconcile-policy"
+	// PolicyManage lets the operator write the resource to Azure, and delete it with the object.
+	PolicyManage = "manage"
+	// PolicySkip lets the operator only read the resource.
+	PolicySkip = "skip"
+
+	// PrePausePolicyAnnotation holds the policy that an object had before the provider paused it.
+	PrePausePolicyAnnotation = "sigs.k8s.io/cluster-api-provider-azure-pre-pause-reconcile-policy"
+	// CredentialFromAnnotation names the Secret that says how the operator logs in.
+	CredentialFromAnnotation = "serviceoperator.azure.com/credential-from"
+	// Finalizer holds an object until the operator has dealt with its deletion.
+	Finalizer = "serviceoperator.azure.com/finalizer"
+)
+
+// Reasons of the Ready condition. When ARM refuses a request, the reason is ARM's error code.
+const (
+	ReasonSucceeded   = "Succeeded"
+	ReasonReconciling = "Reconciling"
+	ReasonDeleting    = "Deleting"
+	ReasonNotFound    = "AzureResourceNotFound"
+)
+
+// Object is an object of any ASO kind.
+// +kubebuilder:object:generate=false
+type Object interface {
+	client.Object
+	GetResource() *Resource
+}
+
+// Resource is the spec and status of an ASO object.
+type Resource struct {
+	Spec   Spec   `json:"spec"`
+	Status Status `json:"status,omitempty,omitzero"`
+}
+
+// GetResource returns r. Every kind embeds a Resource, and so is an Object.
+func (r *Resource) GetResource() *Resource { return r }
+
+// Ready returns the Ready condition, which is zero until the operator has looked.
+func (r *Resource) Ready() Condition {
+	for _, condition := range r.Status.Conditions {
+		if condition.Type == "Ready" {
+			return condition
+		}
+	}
+	return Condition{}
+}
+
+// Spec says which resource an object stands for, and what it should be.
+type Spec struct {
+	AzureName string `json:"azureName"`
+	Owner     Owner  `json:"owner"`
+	Document  `json:",inline"`
+}
+
+// Owner names a resource's parent in Azure.
+type Owner struct {
+	// ARMID is the ID of the subscription, resource group or parent resource.
+	ARMID string `json:"armId"`
+}
+
+// Document is a resource as ARM writes it.
+type Document struct {
+	Location string            `json:"location,omitempty"`
+	Tags     map[string]string `json:"tags,omitempty"`
+	// +kubebuilder:pruning:PreserveUnknownFields
+	ExtendedLocation *runtime.RawExtension `json:"extendedLocation,omitempty"`
+	// +kubebuilder:pruning:PreserveUnknownFields
+	SKU *runtime.RawExtension `json:"sku,omitempty"`
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Identity *runtime.RawExtension `json:"identity,omitempty"`
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Properties *runtime.RawExtension `json:"properties,omitempty"`
+}
+
+// Status is the resource as the operator last read it.
+type Status struct {
+	ID         string `json:"id,omitempty"`
+	Document   `json:",inline"`
+	Conditions []Condition `json:"conditions,omitempty"`
+	// AppliedGeneration is the generation whose spec ARM last carried out.
+	AppliedGeneration int64 `json:"appliedGeneration,omitempty"`
+	// Operation is the ARM operation that is running, if any.
+	Operation *Operation `json:"operation,omitempty"`
+}
+
+// Operation is a running ARM operation.
+type Operation struct {
+	Method string `json:"method"`
+	// ResumeToken is the SDK poller's resume token in URL-safe base64.
+	ResumeToken string `json:"resumeToken"`
+	// Generation is the object's generation when the operation started.
+	Generation int64 `json:"generation"`
+}
+
+// Condition is the state of an object. Its only type is Ready.
+type Condition struct {
+	Type   string `json:"type"`
+	Status string `json:"status"`
+	// Severity is Info, Warning or, when trying again is unlikely to help, Error.
+	Severity           string `json:"severity,omitempty"`
+	Reason             string `json:"reason"`
+	Message            string `json:"message,omitempty"`
+	ObservedGeneration int64  `json:"observedGeneration,omitempty"`
+}

@@ -1,0 +1,130 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  labels:
+    clusterctl.cluster.x-k8s.io: ""
+  name: managedclusters.containerservice.azure.com
+spec:
+  group: containerservice.azure.com
+  names:
+    kind: ManagedCluster
+    listKind: ManagedClusterList
+    plural: managedclusters
+    singular: managedcluster
+  scope: Namespaced
+  versions:
+  - name: v1api20250801
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              azureName:
+                type: string
+              extendedLocation:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              identity:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              location:
+                type: string
+              owner:
+                properties:
+                  armId:
+                    type: string
+                required:
+                - armId
+                type: object
+              properties:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              sku:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              tags:
+                additionalProperties:
+                  type: string
+                type: object
+            required:
+            - azureName
+            - owner
+            type: object
+          status:
+            properties:
+              appliedGeneration:
+                format: int64
+                type: integer
+              conditions:
+                items:
+                  properties:
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    severity:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              extendedLocation:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              id:
+                type: string
+              identity:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              location:
+                type: string
+              operation:
+                properties:
+                  generation:
+                    format: int64
+                    type: integer
+                  method:
+                    type: string
+                  resumeToken:
+                    type: string
+                required:
+                - generation
+                - method
+                - resumeToken
+                type: object
+              properties:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              sku:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              tags:
+                additionalProperties:
+                  type: string
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
