@@ -1,0 +1,182 @@
+// Package trace defines the record of a run: a list of typed events.
+//
+// The trace is the only record there is. Digests, invariants, narration,
+// metrics and the timeline are all derived from it. Events, and everything they
+// point to, are shared between readers and must not be changed.
+package trace
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/azsim/azsim/fakearm"
+)
+
+// Kind says what happened, and so how to read an [Event]'s other fields.
+type Kind string
+
+// The kinds of event.
+const (
+	// KindKube is a Kubernetes request taking effect. Verb is get, list, watch,
+	// create, update, patch, apply, delete or deletecollection; Outcome is the
+	// HTTP status.
+	KindKube Kind = "kube"
+	// KindARM is an Azure request taking effect. Verb is the HTTP method; Object
+	// is the URL's path; Outcome is the HTTP status, or "error" if no reply came.
+	KindARM Kind = "arm"
+	// KindReply is the answer to a Kubernetes or Azure request reaching its
+	// caller. It repeats the request's fields. A caller that crashed or gave up
+	// meanwhile gets none, and so was never told the outcome.
+	KindReply Kind = "reply"
+	// KindWatch is a watch event reaching the cache of Actor. Verb is ADDED,
+	// MODIFIED or DELETED; SYNC is the first batch, and CLOSED the end.
+	KindWatch Kind = "watch"
+	// KindEnqueue is a key entering a work queue. Verb is the controller; Outcome
+	// is now, backoff or "after DURATION".
+	KindEnqueue Kind = "enqueue"
+	// KindReconcile is the start of a reconcile. Verb is the controller.
+	KindReconcile Kind = "reconcile"
+	// KindReconciled is the end of a reconcile. Outcome is ok, requeue, error or
+	// panic; Detail holds the delay, the error or the stack.
+	KindReconciled Kind = "reconciled"
+	// KindAzure is a change inside the fake Azure. Real Azure reports none.
+	KindAzure Kind = "azure"
+	// KindProcess is a change in the life of Actor. Verb is start, crash, or exit
+	// when its manager gave up.
+	KindProcess Kind = "process"
+	// KindFault is an injected fault firing. Verb is the fault's kind; Detail is
+	// its text.
+	KindFault Kind = "fault"
+	// KindNote is a remark by the test or script.
+	KindNote Kind = "note"
+	// KindLog is a line logged by a controller. Verb is info or error.
+	KindLog Kind = "log"
+)
+
+// Outcomes of a reconcile, and verbs of a process event.
+const (
+	OutcomeOK      = "ok"
+	OutcomeRequeue = "requeue"
+	OutcomeError   = "error"
+	OutcomePanic   = "panic"
+
+	VerbStart = "start"
+	VerbCrash = "crash"
+	VerbExit  = "exit"
+)
+
+// An Event is one thing that happened.
+type Event struct {
+	// Step numbers the events of a run from 1. Notes and logs are not steps: they
+	// carry the number of the step before them and stay out of the digest.
+	Step int
+	// At is the time since the run began.
+	At   time.Duration
+	Kind Kind
+	// Actor is the name of the process concerned.
+	Actor string
+	// Cluster is the name of the Kubernetes cluster concerned, if any.
+	Cluster string
+	Verb    string
+	// Object is "resource/namespace/name/subresource" with empty parts left out
+	// for Kubernetes, a path for Azure, and "namespace/name" for a queue's key.
+	Object  string
+	Outcome string
+	// Detail is free text. It is not part of the digest.
+	Detail string
+
+	// Reconcile is the reconcile that this event starts, ends or was caused by.
+	// Events of one reconcile share one pointer.
+	Reconcile *Reconcile
+	// Kube is set for KindKube and KindWatch, and for replies from Kubernetes.
+	Kube *Kube
+	// ARM is set for KindARM, and for replies from Azure. A request and its reply
+	// share one pointer.
+	ARM *ARM
+	// Azure is set for KindAzure.
+	Azure *fakearm.Event
+}
+
+// Reconcile identifies one call of a reconciler.
+type Reconcile struct {
+	Controller      string
+	Namespace, Name string
+	// Began is the time since the run began.
+	Began time.Duration
+}
+
+// Kube describes a Kubernetes request or watch event.
+type Kube struct {
+	// GVK is empty if the request named a resource that is not served.
+	GVK                          schema.GroupVersionKind
+	Resource                     string
+	Namespace, Name, Subresource string
+	// Status is the HTTP status of a request.
+	Status int
+	// Body is the JSON body of a write.
+	Body []byte
+	// Changes lists what a write did, and is empty if it did nothing. A watch
+	// event holds the change that it reports.
+	Changes []Change
+}
+
+// Change is one object before and after a write, as JSON.
+type Change struct {
+	Namespace, Name string
+	// Before is nil if the object was created, and After if it was removed.
+	Before, After []byte
+}
+
+// ARM describes a request to Azure and its answer.
+type ARM struct {
+	Method, URL string
+	// Sent is when the caller sent the request, a little before it took effect.
+	Sent time.Duration
+	// Header is the request's header, less Authorization.
+	Header http.Header
+	Body   []byte
+	// Status is zero if no reply came. The request may have taken effect even so.
+	Status      int
+	ReplyHeader http.Header
+	ReplyBody   []byte
+}
+
+// IsStep reports whether e counts as a step and is covered by the digest.
+func (e Event) IsStep() bool { return e.Kind != KindNote && e.Kind != KindLog }
+
+// IsWrite reports whether e is a Kubernetes request that changed something, or
+// any attempt to change Azure. The bookkeeping that never stops, leases, events
+// and logins, does not count.
+func (e Event) IsWrite() bool {
+	switch e.Kind {
+	case KindKube:
+		return len(e.Kube.Changes) > 0 && e.Kube.Resource != "leases" && e.Kube.Resource != "events"
+	case KindARM:
+		return e.Verb != http.MethodGet && e.Verb != http.MethodHead &&
+			strings.HasPrefix(strings.ToLower(e.Object), "/subscriptions/")
+	default:
+		return false
+	}
+}
+
+// String returns one line: the time, then the fields that the digest covers.
+func (e Event) String() string {
+	line := fmt.Appendf(nil, "%.9fs", e.At.Seconds())
+	for _, field := range e.identity() {
+		if field != "" {
+			line = append(append(line, ' '), field...)
+		}
+	}
+	if !e.IsStep() && e.Detail != "" {
+		line = append(append(line, ' '), e.Detail...)
+	}
+	return string(line)
+}
+
+func (e Event) identity() [6]string {
+	return [...]string{string(e.Kind), e.Actor, e.Cluster, e.Verb, e.Object, e.Outcome}
+}
