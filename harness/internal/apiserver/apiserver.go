@@ -68,3 +68,12 @@ type Backend interface {
 	// Close stops the backend. Its clusters must not be used afterwards.
 	Close() error
 }
+
+// NewResponse returns a response with only those headers that both servers set alike.
+func NewResponse(status int, header http.Header, body []byte) Response {
+	kept := http.Header{"Content-Type": header["Content-Type"]}
+	if warnings := header["Warning"]; warnings != nil {
+		kept["Warning"] = warnings
+	}
+	return Response{Status: status, Header: kept, Body: body}
+}

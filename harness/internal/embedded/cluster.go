@@ -1,0 +1,102 @@
+package embedded
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/audit"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/endpoints/filters"
+	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"github.com/azsim/azsim/harness/internal/apiserver"
+)
+
+// cluster is one set of objects behind the backend's handlers. It holds no
+// lock while it serves, which is what makes Do re-entrant: as with etcd, only
+// single operations on the database are atomic.
+type cluster struct {
+	backend *backend
+	data    *database
+}
+
+var administrator = &user.DefaultInfo{Name: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
+
+func (c *cluster) Do(in apiserver.Request) (response apiserver.Response, err error) {
+	defer func() {
+		if reason := recover(); reason != nil {
+			err = fmt.Errorf("the embedded API server panicked on %s %s: %v", in.Method, in.URI, reason)
+		}
+	}()
+	target, info, err := in.Describe()
+	if err != nil {
+		return apiserver.Failure(http.StatusBadRequest, metav1.StatusReasonBadRequest, err.Error()), nil
+	}
+	if refusal, refused := apiserver.Refuse(info); refused {
+		return refusal, nil
+	}
+	handler, err := c.backend.route(info)
+	if err != nil {
+		return apiserver.Response{}, err
+	}
+	if handler == nil {
+		return notServed(info), nil
+	}
+
+	ctx := request.WithRequestInfo(&call{Context: context.Background(), data: c.data, admit: in.Admit}, info)
+	ctx = audit.WithAuditContext(request.WithUser(ctx, administrator)) // PATCH panics without an audit context
+	out := &recorder{header: http.Header{}, status: http.StatusOK}
+	filters.WithWarningRecorder(handler).ServeHTTP(out, (&http.Request{
+		Method: in.Method, URL: target, RequestURI: in.URI,
+		Header:        http.Header{"Accept": {in.Accept}, "Content-Type": {in.ContentType}, "User-Agent": {in.UserAgent}},
+		Body:          io.NopCloser(bytes.NewReader(in.Body)),
+		ContentLength: int64(len(in.Body)),
+	}).WithContext(ctx))
+	return apiserver.NewResponse(out.status, out.header, out.body), nil
+}
+
+func (c *cluster) Close() error { return nil }
+
+// call is the root context of a request. It leads the shared handlers to the
+// right cluster and to the request's webhooks.
+type call struct {
+	context.Context
+	data  *database
+	admit apiserver.AdmitFunc
+}
+
+type callKey struct{}
+
+func callFrom(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
+
+func (c *call) Value(key any) any {
+	if key == (callKey{}) {
+		return c
+	}
+	return nil
+}
+
+// Deadline claims a deadline that is never enforced. The handlers give each
+// write 34 seconds of wall time unless its context already ends sooner, and a
+// paused simulation may hold a write in admission for much longer.
+func (*call) Deadline() (time.Time, bool) { return time.Time{}, true }
+
+// recorder is the http.ResponseWriter of one request.
+type recorder struct {
+	header http.Header
+	status int
+	body   []byte
+}
+
+func (r *recorder) Header() http.Header    { return r.header }
+func (r *recorder) WriteHeader(status int) { r.status = status }
+
+func (r *recorder) Write(data []byte) (int, error) {
+	r.body = append(r.body, data...)
+	return len(data), nil
+}

@@ -1,0 +1,101 @@
+package embedded
+
+import (
+	"context"
+	"path"
+	"reflect"
+	"sync"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/client/v3/kubernetes"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/registry/generic"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/storage/etcd3"
+	"k8s.io/apiserver/pkg/storage/storagebackend"
+	"k8s.io/apiserver/pkg/storage/storagebackend/factory"
+	"k8s.io/apiserver/pkg/storage/value/encrypt/identity"
+	"k8s.io/client-go/tools/cache"
+)
+
+const keyPrefix = "/registry"
+
+// storageOptions gives a resource the real etcd3 store over the database.
+type storageOptions struct{ codec runtime.Codec }
+
+func (s storageOptions) GetRESTOptions(resource schema.GroupResource, _ runtime.Object) (generic.RESTOptions, error) {
+	return generic.RESTOptions{
+		StorageConfig:           &storagebackend.ConfigForResource{Config: storagebackend.Config{Codec: s.codec}, GroupResource: resource},
+		Decorator:               newStorage,
+		ResourcePrefix:          "/" + resource.String(),
+		EnableGarbageCollection: true, // foreground and orphan deletion add their finalizers
+		DeleteCollectionWorkers: 1,
+	}, nil
+}
+
+func newStorage(config *storagebackend.ConfigForResource, prefix string, _ func(runtime.Object) (string, error),
+	newObject, newList func() runtime.Object, _ storage.AttrFunc, _ storage.IndexerFuncs, _ *cache.Indexers,
+) (storage.Interface, factory.DestroyFunc, error) {
+	client := &kubernetes.Client{Client: clientv3.NewCtxClient(context.Background()), Kubernetes: etcd{}}
+	versioner := storage.APIObjectVersioner{}
+	decoder := &cachingDecoder{inner: etcd3.NewDefaultDecoder(config.Codec, versioner), seen: map[string]runtime.Object{}}
+	store, err := etcd3.New(client, nil, config.Codec, newObject, newList, keyPrefix, prefix, config.GroupResource,
+		identity.NewEncryptCheckTransformer(), etcd3.NewDefaultLeaseManagerConfig(), decoder, versioner)
+	return store, func() {}, err
+}
+
+// seed stores a cluster-scoped built-in object without building its handlers.
+func (d *database) seed(object apiObject) error {
+	rest.FillObjectMetaSystemFields(object)
+	kind := kindOf(object)
+	value, err := runtime.Encode(kind.storageCodec(), object)
+	if err != nil {
+		return err
+	}
+	_, err = d.put(path.Join(keyPrefix, kind.resource().String(), object.GetName()), value, 0)
+	return err
+}
+
+// cachingDecoder remembers decoded objects by their stored bytes. Decoding a
+// custom resource prunes and defaults it again, which is most of the cost of a
+// read; a deep copy is far cheaper.
+type cachingDecoder struct {
+	inner etcd3.Decoder
+	mutex sync.Mutex
+	seen  map[string]runtime.Object
+}
+
+const cachedPerResource = 256
+
+func (d *cachingDecoder) Decode(data []byte, into runtime.Object, revision int64) error {
+	d.mutex.Lock()
+	object := d.seen[string(data)]
+	d.mutex.Unlock()
+	if object != nil {
+		overwrite(into, object.DeepCopyObject())
+		return storage.APIObjectVersioner{}.UpdateObject(into, uint64(revision))
+	}
+	if err := d.inner.Decode(data, into, revision); err != nil {
+		return err
+	}
+	object = into.DeepCopyObject()
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if len(d.seen) >= cachedPerResource {
+		clear(d.seen)
+	}
+	d.seen[string(data)] = object
+	return nil
+}
+
+func (d *cachingDecoder) DecodeListItem(_ context.Context, data []byte, revision uint64, newItem func() runtime.Object) (runtime.Object, error) {
+	object := newItem()
+	return object, d.Decode(data, object, int64(revision))
+}
+
+// overwrite does *target = *source for two objects of one Go type.
+func overwrite(target, source runtime.Object) {
+	reflect.ValueOf(target).Elem().Set(reflect.ValueOf(source).Elem())
+}
