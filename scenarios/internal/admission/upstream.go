@@ -1,0 +1,129 @@
+package admission
+
+import (
+	"context"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
+	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	bootstraphooks "sigs.k8s.io/cluster-api/bootstrap/kubeadm/webhooks/admission"
+	bootstrapconversion "sigs.k8s.io/cluster-api/bootstrap/kubeadm/webhooks/conversion"
+	controlplanehooks "sigs.k8s.io/cluster-api/controlplane/kubeadm/webhooks/admission"
+	controlplaneconversion "sigs.k8s.io/cluster-api/controlplane/kubeadm/webhooks/conversion"
+	corehooks "sigs.k8s.io/cluster-api/core/webhooks/admission"
+	coreconversion "sigs.k8s.io/cluster-api/core/webhooks/conversion"
+	webhook "sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+	strictjson "sigs.k8s.io/json"
+)
+
+const storedVersion = "v1beta2"
+
+type admitFunc func(ctx context.Context, scheme *runtime.Scheme, doc, old *unstructured.Unstructured) (*unstructured.Unstructured, error)
+
+var upstreamKinds = map[schema.GroupKind]admitFunc{
+	{Group: clusterv1.GroupVersion.Group, Kind: "Cluster"}:                  upstream(coreconversion.ConvertClusterV1Beta1ToHub, &corehooks.Cluster{}),
+	{Group: clusterv1.GroupVersion.Group, Kind: "Machine"}:                  upstream(coreconversion.ConvertMachineV1Beta1ToHub, &corehooks.Machine{}),
+	{Group: clusterv1.GroupVersion.Group, Kind: "MachineDeployment"}:        upstream(coreconversion.ConvertMachineDeploymentV1Beta1ToHub, &corehooks.MachineDeployment{}),
+	{Group: clusterv1.GroupVersion.Group, Kind: "MachineDrainRule"}:         upstream(coreconversion.ConvertMachineDrainRuleV1Beta1ToHub, &corehooks.MachineDrainRule{}),
+	{Group: clusterv1.GroupVersion.Group, Kind: "MachinePool"}:              upstream(coreconversion.ConvertMachinePoolV1Beta1ToHub, &corehooks.MachinePool{}),
+	{Group: clusterv1.GroupVersion.Group, Kind: "MachineSet"}:               upstream(coreconversion.ConvertMachineSetV1Beta1ToHub, &corehooks.MachineSet{}),
+	{Group: bootstrapv1.GroupVersion.Group, Kind: "KubeadmConfig"}:          upstream(bootstrapconversion.ConvertKubeadmConfigV1Beta1ToHub, &bootstraphooks.KubeadmConfig{}),
+	{Group: bootstrapv1.GroupVersion.Group, Kind: "KubeadmConfigTemplate"}:  upstream(bootstrapconversion.ConvertKubeadmConfigTemplateV1Beta1ToHub, &bootstraphooks.KubeadmConfigTemplate{}),
+	{Group: controlplanev1.GroupVersion.Group, Kind: "KubeadmControlPlane"}: upstream(controlplaneconversion.ConvertKubeadmControlPlaneV1Beta1ToHub, &controlplanehooks.KubeadmControlPlane{}),
+}
+
+// upstream admits one kind with its converter and its webhook.
+func upstream[Beta1, Stored runtime.Object](convert func(context.Context, Beta1, Stored) error, hook webhook.Validator[Stored]) admitFunc {
+	decode := func(ctx context.Context, scheme *runtime.Scheme, doc *unstructured.Unstructured) (stored Stored, err error) {
+		object, err := decodeStrictly(scheme, doc)
+		if err != nil {
+			return stored, err
+		}
+		if stored, ok := object.(Stored); ok {
+			return stored, nil
+		}
+		converted, err := scheme.New(doc.GroupVersionKind().GroupKind().WithVersion(storedVersion))
+		if err != nil {
+			return stored, err
+		}
+		return converted.(Stored), convert(ctx, object.(Beta1), converted.(Stored))
+	}
+	return func(ctx context.Context, scheme *runtime.Scheme, doc, old *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		if _, found, _ := unstructured.NestedFieldNoCopy(doc.Object, "spec", "topology"); found {
+			return nil, &Error{"spec.topology", noClusterClass + "; list the cluster's objects instead"}
+		}
+		keepReplicas(doc, old)
+		object, err := decode(ctx, scheme, doc)
+		if err != nil {
+			return nil, err
+		}
+		// Defaulters are always told of a creation: for an update they need a
+		// decoder that only a webhook server can set, and only to keep replicas.
+		ctx = webhook.NewContextWithRequest(ctx, webhook.Request{AdmissionRequest: admissionv1.AdmissionRequest{Operation: admissionv1.Create}})
+		if defaulter, ok := hook.(webhook.Defaulter[Stored]); ok {
+			if err := defaulter.Default(ctx, object); err != nil {
+				return nil, err
+			}
+		}
+		if old == nil {
+			_, err = hook.ValidateCreate(ctx, object)
+		} else if previous, decodeErr := decode(ctx, scheme, old); decodeErr != nil {
+			err = decodeErr
+		} else {
+			object.GetObjectKind().SetGroupVersionKind(old.GroupVersionKind())
+			_, err = hook.ValidateUpdate(ctx, previous, object)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return encode(object, doc.GroupVersionKind().GroupKind().WithVersion(storedVersion))
+	}
+}
+
+// keepReplicas stops a manifest that leaves replicas to an autoscaler from
+// resetting them to the default.
+func keepReplicas(doc, old *unstructured.Unstructured) {
+	spec, ok := doc.Object["spec"].(map[string]any)
+	if old == nil || !ok || spec["replicas"] != nil {
+		return
+	}
+	if replicas, found, _ := unstructured.NestedInt64(old.Object, "spec", "replicas"); found {
+		spec["replicas"] = replicas
+	}
+}
+
+// decodeStrictly refuses unknown fields, as kubectl does.
+func decodeStrictly(scheme *runtime.Scheme, doc *unstructured.Unstructured) (runtime.Object, error) {
+	object, err := scheme.New(doc.GroupVersionKind())
+	if err != nil {
+		return nil, err
+	}
+	data, err := doc.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	unknown, err := strictjson.UnmarshalStrict(data, object)
+	if err != nil {
+		return nil, err
+	}
+	if len(unknown) > 0 {
+		return nil, utilerrors.NewAggregate(unknown)
+	}
+	return object, nil
+}
+
+func encode(object runtime.Object, kind schema.GroupVersionKind) (*unstructured.Unstructured, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if err != nil {
+		return nil, err
+	}
+	delete(fields, "status")
+	doc := &unstructured.Unstructured{Object: fields}
+	doc.SetGroupVersionKind(kind)
+	return doc, nil
+}
