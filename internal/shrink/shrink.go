@@ -1,0 +1,48 @@
+// Package shrink cuts a failing list down to the items that the failure needs.
+package shrink
+
+import "slices"
+
+// List returns a sublist of items that still fails, and from which no single
+// item could be removed when it was tried. The whole list is taken to fail.
+//
+// Each call of fails is a whole run, so List is sparing: it tries the empty
+// list, then removes halves, quarters and so on, and never asks about one
+// sublist twice. One culprit among n items costs about 2·log₂n calls. Later
+// items go first, because removing them disturbs less of what came before.
+//
+// The last sublist for which fails returned true is the one returned.
+func List[T any](items []T, fails func([]T) bool) []T {
+	kept := make([]int, len(items))
+	for i := range kept {
+		kept[i] = i
+	}
+	pick := func(indexes []int) []T {
+		picked := make([]T, len(indexes))
+		for i, index := range indexes {
+			picked[i] = items[index]
+		}
+		return picked
+	}
+	var passed [][]int
+	for size := len(kept); size > 0; size = nextSize(size, len(kept)) {
+		for end := len(kept); end > 0; end -= size {
+			rest := slices.Concat(kept[:max(end-size, 0)], kept[end:])
+			switch {
+			case slices.ContainsFunc(passed, func(p []int) bool { return slices.Equal(p, rest) }):
+			case fails(pick(rest)):
+				kept = rest
+			default:
+				passed = append(passed, rest)
+			}
+		}
+	}
+	return pick(kept)
+}
+
+func nextSize(size, remaining int) int {
+	if size == 1 {
+		return 0
+	}
+	return (min(size, remaining) + 1) / 2
+}
