@@ -1,0 +1,69 @@
+package report
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/azsim/azsim/fakearm"
+	"github.com/azsim/azsim/harness/trace"
+)
+
+// Usage is what a run cost.
+type Usage struct {
+	// ARM counts requests to Resource Manager by kind: "PUT virtualNetworks",
+	// "LIST disks", "POST virtualMachineScaleSets delete" or "POLL".
+	ARM          map[string]int
+	ARMRequests  int
+	Throttled    int
+	KubeRequests int
+	Reconciles   int
+	// Converged is the time of the last change to Kubernetes or Azure.
+	Converged time.Duration
+}
+
+// Measure adds up a trace.
+func Measure(events []trace.Event) Usage {
+	usage := Usage{ARM: map[string]int{}}
+	for _, e := range events {
+		if e.IsWrite() || e.Kind == trace.KindAzure {
+			usage.Converged = e.At
+		}
+		switch e.Kind {
+		case trace.KindKube:
+			usage.KubeRequests++
+		case trace.KindReconcile:
+			usage.Reconciles++
+		case trace.KindARM:
+			target := Target(e)
+			if target.Type == "login" {
+				continue
+			}
+			usage.ARMRequests++
+			usage.ARM[requestKind(e.Verb, target)]++
+			if throttled(e) {
+				usage.Throttled++
+			}
+		}
+	}
+	return usage
+}
+
+// Target says what an event's request to Azure pointed at.
+func Target(e trace.Event) fakearm.Target { return fakearm.Describe(e.Verb, &url.URL{Path: e.Object}) }
+
+func requestKind(method string, target fakearm.Target) string {
+	switch {
+	case target.Poll:
+		return "POLL"
+	case target.Action == "list":
+		return "LIST " + target.Type
+	default:
+		return strings.TrimSpace(method + " " + target.Type + " " + target.Action)
+	}
+}
+
+func throttled(e trace.Event) bool {
+	return e.Kind == trace.KindARM && e.ARM != nil && e.ARM.Status == http.StatusTooManyRequests
+}
