@@ -92,7 +92,8 @@ func checkNamespace(ctx context.Context, write admission.Attributes) error {
 	if err := group.install(); err != nil {
 		return err
 	}
-	namespace, err := group.storage["namespaces"].(rest.Getter).Get(request.WithNamespace(ctx, ""), write.GetNamespace(), &metav1.GetOptions{})
+	ctx = request.WithRequestInfo(request.WithNamespace(ctx, ""), &request.RequestInfo{Resource: "namespaces"}) // for the error's wording
+	namespace, err := group.storage["namespaces"].(rest.Getter).Get(ctx, write.GetNamespace(), &metav1.GetOptions{})
 	if err != nil || namespace.(*corev1.Namespace).DeletionTimestamp == nil {
 		return err
 	}

@@ -7,6 +7,7 @@ package embedded
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -21,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage"
@@ -82,23 +84,46 @@ func (s strategy) Validate(_ context.Context, object runtime.Object) field.Error
 	case *rbacv1.Role, *rbacv1.RoleBinding, *rbacv1.ClusterRole, *rbacv1.ClusterRoleBinding:
 		validName = func(name string, _ bool) []string { return content.IsPathSegmentName(name) }
 	}
-	return validation.ValidateObjectMetaAccessor(object.(apiObject), s.NamespaceScoped(), validName, field.NewPath("metadata"))
+	errs := validation.ValidateObjectMetaAccessor(object.(apiObject), s.NamespaceScoped(), validName, field.NewPath("metadata"))
+	return append(errs, checkData(object)...)
+}
+
+// checkData checks the keys of a ConfigMap or a Secret.
+func checkData(object runtime.Object) (errs field.ErrorList) {
+	var keys []string
+	switch o := object.(type) {
+	case *corev1.ConfigMap:
+		keys = slices.Sorted(maps.Keys(o.Data))
+	case *corev1.Secret:
+		keys = slices.Sorted(maps.Keys(o.Data))
+	}
+	for _, key := range keys {
+		for _, problem := range utilvalidation.IsConfigMapKey(key) {
+			errs = append(errs, field.Invalid(field.NewPath("data").Key(key), key, problem))
+		}
+	}
+	return errs
 }
 
 func (strategy) ValidateUpdate(_ context.Context, object, old runtime.Object) field.ErrorList {
 	switch o := object.(type) {
-	case *appsv1.DaemonSet, *appsv1.Deployment, *appsv1.ReplicaSet:
+	case *appsv1.DaemonSet, *appsv1.Deployment, *appsv1.ReplicaSet, *appsv1.StatefulSet:
 		return validation.ValidateImmutableField(selectorOf(o), selectorOf(old), field.NewPath("spec", "selector"))
 	case *corev1.ConfigMap:
 		was := old.(*corev1.ConfigMap)
-		return checkSealed(was.Immutable, o.Data, was.Data)
+		return append(checkSealed(was.Immutable, o.Data, was.Data), checkData(o)...)
 	case *corev1.Node:
 		if id := old.(*corev1.Node).Spec.ProviderID; id != "" && id != o.Spec.ProviderID {
 			return field.ErrorList{field.Forbidden(field.NewPath("spec", "providerID"), `node updates may not change providerID except from "" to valid`)}
 		}
 	case *corev1.Secret:
 		was := old.(*corev1.Secret)
-		return append(validation.ValidateImmutableField(o.Type, was.Type, field.NewPath("type")), checkSealed(was.Immutable, o.Data, was.Data)...)
+		return slices.Concat(validation.ValidateImmutableField(o.Type, was.Type, field.NewPath("type")), checkSealed(was.Immutable, o.Data, was.Data), checkData(o))
+	case *rbacv1.RoleBinding, *rbacv1.ClusterRoleBinding:
+		role, was := part(o, "RoleRef").Interface().(rbacv1.RoleRef), part(old, "RoleRef").Interface().(rbacv1.RoleRef)
+		if role.Kind != was.Kind || role.Name != was.Name {
+			return field.ErrorList{field.Invalid(field.NewPath("roleRef"), role, "cannot change roleRef")}
+		}
 	}
 	return nil
 }

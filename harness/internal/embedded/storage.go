@@ -92,7 +92,11 @@ func (d *cachingDecoder) Decode(data []byte, into runtime.Object, revision int64
 
 func (d *cachingDecoder) DecodeListItem(_ context.Context, data []byte, revision uint64, newItem func() runtime.Object) (runtime.Object, error) {
 	object := newItem()
-	return object, d.Decode(data, object, int64(revision))
+	err := d.Decode(data, object, int64(revision))
+	if _, custom := object.(runtime.Unstructured); !custom { // only custom resources name their kind in a list
+		object.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
+	}
+	return object, err
 }
 
 // overwrite does *target = *source for two objects of one Go type.

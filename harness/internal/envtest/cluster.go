@@ -1,0 +1,92 @@
+package envtest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/azsim/azsim/harness/internal/apiserver"
+)
+
+// cluster is one tenancy of a control plane.
+type cluster struct {
+	backend *backend
+	server  *server
+	closed  atomic.Bool
+}
+
+func (c *cluster) Do(in apiserver.Request) (apiserver.Response, error) {
+	if c.closed.Load() {
+		return apiserver.Response{}, errors.New("the cluster is closed")
+	}
+	_, info, err := in.Describe()
+	if err != nil {
+		return apiserver.Failure(http.StatusBadRequest, metav1.StatusReasonBadRequest, err.Error()), nil
+	}
+	if refusal, refused := apiserver.Refuse(info); refused {
+		return refusal, nil
+	}
+	return c.server.do(in)
+}
+
+func (c *cluster) Close() error {
+	if c.closed.Swap(true) {
+		return nil
+	}
+	return c.backend.giveBack(c.server)
+}
+
+// do sends a request, and answers its admission reviews on the caller's
+// goroutine, so that Admit never outlasts the request.
+func (s *server) do(in apiserver.Request) (apiserver.Response, error) {
+	if in.Admit == nil {
+		return s.send(in, "")
+	}
+	call := s.webhooks.open()
+	defer s.webhooks.finish(call)
+
+	var response apiserver.Response
+	sent := make(chan error, 1)
+	go func() {
+		var err error
+		response, err = s.send(in, call.id)
+		sent <- err
+	}()
+	for {
+		select {
+		case err := <-sent:
+			return response, err
+		case review := <-call.reviews:
+			began := time.Now()
+			review.answer <- in.Admit(review.phase, review.request)
+			if time.Since(began) >= webhookTimeout {
+				<-sent
+				return apiserver.Response{}, fmt.Errorf("%s %s spent over %v of wall time in a webhook, which envtest does not allow: use the embedded server", in.Method, in.URI, webhookTimeout)
+			}
+		}
+	}
+}
+
+func (s *server) send(in apiserver.Request, callID string) (apiserver.Response, error) {
+	request, err := http.NewRequest(in.Method, s.url+in.URI, bytes.NewReader(in.Body))
+	if err != nil {
+		return apiserver.Response{}, err
+	}
+	request.Header = http.Header{"Accept": {in.Accept}, "Content-Type": {in.ContentType}, "User-Agent": {in.UserAgent}}
+	if callID != "" {
+		markCall(request.Header, callID)
+	}
+	response, err := s.client.Do(request)
+	if err != nil {
+		return apiserver.Response{}, fmt.Errorf("envtest's kube-apiserver: %w", err)
+	}
+	defer response.Body.Close() //nolint:errcheck // it has been read
+	body, err := io.ReadAll(response.Body)
+	return apiserver.NewResponse(response.StatusCode, response.Header, body), err
+}
