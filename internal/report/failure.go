@@ -73,12 +73,12 @@ type Cause struct {
 // about the objects that its message names, the faults and crashes, the script's
 // lines, and the very last one.
 func (r *Run) Causes() []Cause {
-	if r.Failure == nil || len(r.Trace) == 0 {
+	if r.Failure == nil || r.Failure.Event < 0 {
 		return nil
 	}
-	events := r.Trace[:min(max(r.Failure.Event, 0), len(r.Trace)-1)+1]
+	events := r.Trace[:min(r.Failure.Event+1, len(r.Trace))]
 	named := namedIn(r.Failure.Message)
-	if !slices.ContainsFunc(events, func(e trace.Event) bool { return notable(e) && named.concern(e) }) {
+	if !slices.ContainsFunc(events, func(e trace.Event) bool { return Notable(e) && named.concern(e) }) {
 		named = nil
 	}
 
@@ -88,7 +88,7 @@ func (r *Run) Causes() []Cause {
 	room := map[trace.Kind]int{trace.KindKube: mostEvents / 2, trace.KindReconciled: 3, trace.KindNote: 3, trace.KindFault: 3}
 	for i, e := range slices.Backward(events) {
 		plot := e.Kind == trace.KindFault || e.Kind == trace.KindNote || e.Kind == trace.KindProcess && e.At > 0
-		if i < len(events)-1 && !plot && (!notable(e) || named != nil && !named.concern(e)) {
+		if i < len(events)-1 && !plot && (!Notable(e) || named != nil && !named.concern(e)) {
 			continue
 		}
 		key := words(string(e.Kind), e.Actor, e.Cluster, e.Verb, e.Object, e.Outcome, e.Detail)

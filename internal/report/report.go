@@ -34,7 +34,8 @@ type Run struct {
 // Failure is why a run failed.
 type Failure struct {
 	Invariant, Message string
-	// Event is the index in the trace of the last event before the failure.
+	// Event is the index in the trace of the last event before the failure. It is
+	// negative if the failure is about the run as a whole.
 	Event int
 	// Where is the script line that was running, as "file:line: text".
 	Where string

@@ -53,7 +53,7 @@ func NewNarrator(out io.Writer, detail Detail, realAzure bool) *Narrator {
 func (n *Narrator) Observe(e trace.Event) {
 	n.redactor.Observe(e)
 	switch {
-	case e.Kind == trace.KindLog, n.detail == Everything, n.detail == Writes && notable(e):
+	case e.Kind == trace.KindLog, n.detail == Everything, n.detail == Writes && Notable(e):
 		_, _ = fmt.Fprintln(n.out, Line(e, &n.redactor))
 	case n.detail == Story:
 		if text := n.story(e); text != "" {
@@ -76,7 +76,7 @@ func (n *Narrator) story(e trace.Event) string {
 	case trace.KindReconciled:
 		tell = e.Outcome == trace.OutcomePanic
 	case trace.KindARM:
-		tell = throttled(e) || n.realAzure && e.IsWrite() || e.IsWrite() && refused(e) && n.news(e.Verb+e.Object, e.Outcome)
+		tell = throttled(e) || n.realAzure && e.IsWrite() || e.IsWrite() && Refused(e) && n.news(e.Verb+e.Object, e.Outcome)
 	}
 	if !tell {
 		return ""
@@ -161,11 +161,11 @@ func (n *Narrator) news(subject, state string) bool {
 	return n.told[subject] != state
 }
 
-// notable reports whether an event changed something or went wrong.
-func notable(e trace.Event) bool {
+// Notable reports whether an event changed something or went wrong.
+func Notable(e trace.Event) bool {
 	switch e.Kind {
 	case trace.KindKube, trace.KindARM:
-		return e.IsWrite() || refused(e)
+		return e.IsWrite() || Refused(e)
 	case trace.KindReconciled:
 		return e.Outcome == trace.OutcomeError || e.Outcome == trace.OutcomePanic
 	case trace.KindAzure:
@@ -177,7 +177,7 @@ func notable(e trace.Event) bool {
 	}
 }
 
-// refused reports whether a request failed. A read that finds nothing has not.
-func refused(e trace.Event) bool {
+// Refused reports whether a request failed. A read that finds nothing has not.
+func Refused(e trace.Event) bool {
 	return e.Outcome >= "400" && (e.Outcome != "404" || e.IsWrite())
 }

@@ -19,13 +19,15 @@ type Usage struct {
 	Throttled    int
 	KubeRequests int
 	Reconciles   int
+	// ReconcilesBy counts reconciles by process.
+	ReconcilesBy map[string]int
 	// Converged is the time of the last change to Kubernetes or Azure.
 	Converged time.Duration
 }
 
 // Measure adds up a trace.
 func Measure(events []trace.Event) Usage {
-	usage := Usage{ARM: map[string]int{}}
+	usage := Usage{ARM: map[string]int{}, ReconcilesBy: map[string]int{}}
 	for _, e := range events {
 		if e.IsWrite() || e.Kind == trace.KindAzure {
 			usage.Converged = e.At
@@ -35,6 +37,7 @@ func Measure(events []trace.Event) Usage {
 			usage.KubeRequests++
 		case trace.KindReconcile:
 			usage.Reconciles++
+			usage.ReconcilesBy[e.Actor]++
 		case trace.KindARM:
 			target := Target(e)
 			if target.Type == "login" {
