@@ -134,6 +134,9 @@ func (c *Client) refreshList(ctx context.Context) error {
 	// Counted from the request, the list expires before any size that was written while it travelled.
 	c.listExpiry = asked.Add(seconds(c.config.ListLifetime))
 	c.discover()
+	for key, set := range c.sets {
+		set.compare(c.models[key])
+	}
 	return nil
 }
 

@@ -26,6 +26,7 @@ type ScaleSet struct {
 	model           *armcompute.VirtualMachineScaleSet
 	size            int
 	sizeExpiry      time.Time
+	disputed        bool       // a list has contradicted the size before its expiry
 	instances       []Instance // nil until first listed
 	instancesExpiry time.Time
 	listNotBefore   time.Time       // the end of the last throttling of the instance list
@@ -54,6 +55,10 @@ func (s *ScaleSet) DecreaseTargetSize(ctx context.Context) error {
 }
 
 func (s *ScaleSet) refreshSize(ctx context.Context) error {
+	// Either that list was stale, or someone else has resized the set.
+	if s.disputed {
+		return s.readModel(ctx)
+	}
 	if time.Now().Before(s.sizeExpiry) {
 		return nil
 	}
@@ -93,8 +98,15 @@ func (s *ScaleSet) adopt(model *armcompute.VirtualMachineScaleSet, expiry time.T
 	if size != s.size {
 		s.expireInstances()
 	}
-	s.model, s.size, s.sizeExpiry = model, size, expiry
+	s.model, s.size, s.sizeExpiry, s.disputed = model, size, expiry, false
 	return nil
+}
+
+// compare notes a newly listed model that disagrees with a size still in force.
+func (s *ScaleSet) compare(listed *armcompute.VirtualMachineScaleSet) {
+	if listed != nil && listed.SKU != nil && time.Now().Before(s.sizeExpiry) && ptr.Deref(listed.SKU.Capacity, 0) != int64(s.size) {
+		s.disputed = true
+	}
 }
 
 // recordSize caches the size that an accepted write leads to, for a whole
