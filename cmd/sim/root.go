@@ -40,6 +40,7 @@ Exit status: 0 passed, 1 a scenario or invariant failed, 2 bad input,
 	}
 	root.SetVersionTemplate("sim {{.Version}}\n")
 	root.AddCommand(
+		newOverlayCommand(),
 		newVersionCommand(),
 	)
 	return root
