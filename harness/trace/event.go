@@ -97,7 +97,7 @@ type Event struct {
 	// ARM is set for KindARM, and for replies from Azure. A request and its reply
 	// share one pointer.
 	ARM *ARM
-	// Azure is set for KindAzure.
+	// Azure is set for KindAzure, and for faults that fire inside Azure.
 	Azure *fakearm.Event
 }
 
@@ -148,19 +148,26 @@ type ARM struct {
 // IsStep reports whether e counts as a step and is covered by the digest.
 func (e Event) IsStep() bool { return e.Kind != KindNote && e.Kind != KindLog }
 
-// IsWrite reports whether e is a Kubernetes request that changed something, or
-// any attempt to change Azure. The bookkeeping that never stops, leases, events
-// and logins, does not count.
-func (e Event) IsWrite() bool {
+// IsWriteRequest reports whether e is an attempt to change Kubernetes or Azure,
+// whatever came of it. The bookkeeping that never stops, leases, events and
+// logins, does not count.
+func (e Event) IsWriteRequest() bool {
 	switch e.Kind {
 	case KindKube:
-		return len(e.Kube.Changes) > 0 && e.Kube.Resource != "leases" && e.Kube.Resource != "events"
+		return e.Verb != "get" && e.Verb != "list" && e.Verb != "watch" &&
+			e.Kube.Resource != "leases" && e.Kube.Resource != "events"
 	case KindARM:
 		return e.Verb != http.MethodGet && e.Verb != http.MethodHead &&
 			strings.HasPrefix(strings.ToLower(e.Object), "/subscriptions/")
 	default:
 		return false
 	}
+}
+
+// IsWrite reports whether e is a write request to Kubernetes that changed
+// something, or any write request to Azure.
+func (e Event) IsWrite() bool {
+	return e.IsWriteRequest() && (e.Kind == KindARM || len(e.Kube.Changes) > 0)
 }
 
 // String returns one line: the time, then the fields that the digest covers.

@@ -1,0 +1,85 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/azsim/azsim/harness/internal/apiserver"
+)
+
+// A Cluster is one run's view of one Kubernetes cluster.
+type Cluster struct {
+	gateway    *Gateway
+	name, host string
+	server     *Server
+	store      apiserver.Cluster
+	life       context.Context
+	stop       context.CancelFunc
+	collector  *collector
+
+	// writing makes a write and its mirroring one act. Only on the wall clock is
+	// it ever contended.
+	writing sync.Mutex
+
+	mu sync.Mutex
+	mirror
+	watches       []*watch
+	watchesOpened int
+	webhooks      Webhooks
+}
+
+var namespaceResource = corev1.SchemeGroupVersion.WithResource("namespaces")
+
+// AddCluster serves a new, empty cluster at host. It can take seconds of wall
+// time, during which virtual time stands still.
+func (g *Gateway) AddCluster(name, host string, server *Server) (*Cluster, error) {
+	if other := g.cluster(host); other != nil {
+		return nil, fmt.Errorf("host %q already serves cluster %q", host, other.name)
+	}
+	c := &Cluster{gateway: g, name: name, host: strings.ToLower(host), server: server, mirror: newMirror()}
+	var err error
+	server.door.Outside(func(func(func())) { c.store, err = server.backend.Open() })
+	if err != nil {
+		return nil, err
+	}
+	c.life, c.stop = context.WithCancel(g.scheduler.Context())
+	c.collector = newCollector(c)
+
+	for _, crd := range server.crds {
+		c.put(crd)
+	}
+	for _, namespace := range []string{metav1.NamespaceDefault, corev1.NamespaceNodeLease, metav1.NamespacePublic, metav1.NamespaceSystem} {
+		if _, err := c.readBack(target{resource: namespaceResource, name: namespace}); err != nil {
+			return nil, fmt.Errorf("%w (closing the cluster: %v)", err, c.Release()) //nolint:errorlint // the first error is the cause
+		}
+	}
+	go c.collector.run()
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.clusters[c.host] = c
+	return c, nil
+}
+
+// Shut takes the cluster off the network: its watches end, and further requests
+// are refused.
+func (c *Cluster) Shut() {
+	c.gateway.mu.Lock()
+	if c.gateway.clusters[c.host] == c {
+		delete(c.gateway.clusters, c.host)
+	}
+	c.gateway.mu.Unlock()
+	c.BreakWatches(func(string, string) bool { return true })
+	c.stop()
+}
+
+// Release gives the cluster back to its server, once nothing uses it any more.
+func (c *Cluster) Release() (err error) {
+	c.server.door.Outside(func(func(func())) { err = c.store.Close() })
+	return err
+}

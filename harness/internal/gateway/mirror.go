@@ -1,0 +1,140 @@
+package gateway
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// A mirror holds every object that was written through the gateway, as the API
+// server last returned it.
+type mirror struct {
+	revision   int
+	tables     map[schema.GroupResource]*table
+	kinds      map[schema.GroupKind]*table
+	byUID      map[types.UID]*object
+	dependents map[types.UID]sets.Set[types.UID] // by owner
+}
+
+// A table holds the objects of one resource.
+type table struct {
+	objects []*object // sorted by namespace and name
+	history []change  // for watches that start in the past
+}
+
+// A change is one write to one object. One of its sides may be nil.
+type change struct {
+	revision      int
+	before, after *object
+}
+
+func (c change) subject() *object { return cmp.Or(c.after, c.before) }
+
+func newMirror() mirror {
+	return mirror{
+		revision: 1,
+		tables:   map[schema.GroupResource]*table{}, kinds: map[schema.GroupKind]*table{},
+		byUID: map[types.UID]*object{}, dependents: map[types.UID]sets.Set[types.UID]{},
+	}
+}
+
+func (m *mirror) version() string { return strconv.Itoa(m.revision) }
+
+func (m *mirror) table(resource schema.GroupVersionResource) *table {
+	t := m.tables[resource.GroupResource()]
+	if t == nil {
+		t = &table{}
+		m.tables[resource.GroupResource()] = t
+	}
+	return t
+}
+
+func (t *table) search(namespace, name string) (index int, found bool) {
+	return slices.BinarySearchFunc(t.objects, name, func(o *object, name string) int {
+		return cmp.Or(cmp.Compare(o.namespace, namespace), cmp.Compare(o.name, name))
+	})
+}
+
+func (t *table) get(namespace, name string) *object {
+	if i, found := t.search(namespace, name); found {
+		return t.objects[i]
+	}
+	return nil
+}
+
+func (t *table) list(s selector) []*object {
+	var selected []*object
+	for _, o := range t.objects {
+		if s.matches(o) {
+			selected = append(selected, o)
+		}
+	}
+	return selected
+}
+
+// put adds an object that the mirror does not hold.
+func (m *mirror) put(o *object) {
+	t := m.table(o.resource)
+	i, _ := t.search(o.namespace, o.name)
+	t.objects = slices.Insert(t.objects, i, o)
+	m.kinds[schema.GroupKind{Group: o.resource.Group, Kind: o.kind}] = t
+	m.byUID[o.uid()] = o
+	for _, owner := range o.owners {
+		if m.dependents[owner.UID] == nil {
+			m.dependents[owner.UID] = sets.New[types.UID]()
+		}
+		m.dependents[owner.UID].Insert(o.uid())
+	}
+}
+
+// drop removes an object that the mirror holds.
+func (m *mirror) drop(o *object) {
+	t := m.table(o.resource)
+	i, _ := t.search(o.namespace, o.name)
+	t.objects = slices.Delete(t.objects, i, i+1)
+	delete(m.byUID, o.uid())
+	for _, owner := range o.owners {
+		m.dependents[owner.UID].Delete(o.uid())
+	}
+	o.forget()
+}
+
+func (m *mirror) record(c change) {
+	if c.before != nil {
+		m.drop(c.before)
+	}
+	if c.after != nil {
+		m.put(c.after)
+	}
+	t := m.table(c.subject().resource)
+	t.history = append(t.history, c)
+}
+
+// dependentsOf returns the objects that name owner, in a fixed order.
+func (m *mirror) dependentsOf(owner types.UID) []*object {
+	var found []*object
+	for uid := range m.dependents[owner] {
+		found = append(found, m.byUID[uid])
+	}
+	slices.SortFunc(found, compareObjects)
+	return found
+}
+
+// contentsOf returns the objects in a namespace, in a fixed order.
+func (m *mirror) contentsOf(namespace string) []*object {
+	var found []*object
+	for _, t := range m.tables {
+		found = append(found, t.list(selector{namespace: namespace})...)
+	}
+	slices.SortFunc(found, compareObjects)
+	return found
+}
+
+func compareObjects(a, b *object) int {
+	return cmp.Or(cmp.Compare(a.resource.Group, b.resource.Group), cmp.Compare(a.resource.Resource, b.resource.Resource),
+		cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
+}

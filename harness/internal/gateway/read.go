@@ -1,0 +1,57 @@
+package gateway
+
+import (
+	"bytes"
+	"net/http"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/azsim/azsim/harness/internal/apiserver"
+)
+
+// read serves a get or a list. Reads are always current and whole: there is no
+// watch cache to lag on wall time, and no paging.
+func (c *Cluster) read(q *request) reply {
+	gvk, answer := c.server.describe(c.store, q)
+	switch {
+	case !answer.succeeded():
+		return answer
+	case strings.Contains(q.accept, "as=Table"): // only the server knows the columns
+		return c.server.do(c.store, apiserver.Request{Method: http.MethodGet, URI: q.path + "?" + q.query.Encode(), Accept: q.accept})
+	case q.verb == verbList:
+		return c.list(q, gvk)
+	}
+	switch o := c.get(q.target); {
+	case o == nil:
+		return refusal(apierrors.NewNotFound(q.resource.GroupResource(), q.name))
+	case q.subresource == "" || q.subresource == "status":
+		return success(o.render(q.view()))
+	default:
+		return o.stamps.virtualReply(c.server.get(c.store, q.urlPath()), q.view())
+	}
+}
+
+func (c *Cluster) get(t target) *object {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.table(t.resource).get(t.namespace, t.name)
+}
+
+func (c *Cluster) list(q *request, gvk schema.GroupVersionKind) reply {
+	selector, err := q.selector()
+	if err != nil {
+		return refusal(apierrors.NewBadRequest(err.Error()))
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var items [][]byte
+	for _, o := range c.table(q.resource).list(selector) {
+		items = append(items, o.render(q.view()))
+	}
+	gvk = q.view().kindOf(gvk)
+	gvk.Kind += "List"
+	body := append(typeHeader(gvk), `"metadata":{"resourceVersion":"`+c.version()+`"},"items":[`...)
+	return success(append(append(body, bytes.Join(items, []byte(","))...), "]}"...))
+}

@@ -1,0 +1,127 @@
+package gateway
+
+import (
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/azsim/azsim/harness/internal/apiserver"
+	"github.com/azsim/azsim/harness/internal/bubble"
+)
+
+// A Server is an API server backend as runs see it: behind a door, with the
+// answers that never change remembered. It outlives any one run.
+type Server struct {
+	backend apiserver.Backend
+	door    *bubble.Door
+	crds    []*object
+
+	mu      sync.Mutex
+	answers map[string]reply
+}
+
+var crdResource = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
+
+// NewServer puts a backend that serves crds behind door.
+func NewServer(backend apiserver.Backend, door *bubble.Door, crds []*apiextensionsv1.CustomResourceDefinition) *Server {
+	s := &Server{backend: backend, door: door, answers: map[string]reply{}}
+	for _, crd := range crds {
+		s.crds = append(s.crds, mirrorCRD(crd))
+	}
+	return s
+}
+
+// mirrorCRD makes the established form of a definition, the same for any backend.
+func mirrorCRD(given *apiextensionsv1.CustomResourceDefinition) *object {
+	crd := given.DeepCopy()
+	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(crd)
+	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
+	crd.UID, crd.ResourceVersion, crd.Generation = types.UID(crd.Name), firstVersion, 1
+	crd.Status.AcceptedNames = crd.Spec.Names
+	crd.Status.Conditions = []apiextensionsv1.CustomResourceDefinitionCondition{
+		{Type: apiextensionsv1.NamesAccepted, Status: apiextensionsv1.ConditionTrue},
+		{Type: apiextensionsv1.Established, Status: apiextensionsv1.ConditionTrue},
+	}
+	return newObject(crdResource, encode(crd), stamps{})
+}
+
+// do sends a request to one of the backend's clusters. Admit, if set, is run
+// inside the bubble.
+func (s *Server) do(store apiserver.Cluster, r apiserver.Request) (answer reply) {
+	s.door.Outside(func(inside func(func())) {
+		if r.Admit != nil {
+			r.Admit = admitInside(inside, r.Admit)
+		}
+		response, err := store.Do(r)
+		answer = reply{status: response.Status, header: response.Header, body: response.Body, err: err}
+	})
+	return answer
+}
+
+func (s *Server) get(store apiserver.Cluster, uri string) reply {
+	return s.do(store, apiserver.Request{Method: http.MethodGet, URI: uri, Accept: runtime.ContentTypeJSON})
+}
+
+// remembered returns the last successful answer under key, or else asks.
+func (s *Server) remembered(key string, ask func() reply) reply {
+	s.mu.Lock()
+	answer, known := s.answers[key]
+	s.mu.Unlock()
+	if known {
+		return answer
+	}
+	if answer = ask(); answer.succeeded() {
+		s.mu.Lock()
+		s.answers[key] = answer
+		s.mu.Unlock()
+	}
+	return answer
+}
+
+// discover serves the paths that name no resource.
+func (s *Server) discover(store apiserver.Cluster, q *request) reply {
+	if strings.Trim(q.path, "/") == "" { // a health probe; the real answer depends on the server
+		return success([]byte("{}"))
+	}
+	return s.remembered(q.path+" "+q.accept, func() reply {
+		return s.do(store, apiserver.Request{Method: http.MethodGet, URI: q.path, Accept: q.accept})
+	})
+}
+
+// describe returns the kind of a request's resource. It is the server that says
+// whether the resource exists and can be selected by the request's fields.
+func (s *Server) describe(store apiserver.Cluster, q *request) (schema.GroupVersionKind, reply) {
+	selector, err := fields.ParseSelector(q.query.Get("fieldSelector"))
+	if err != nil {
+		return schema.GroupVersionKind{}, refusal(apierrors.NewBadRequest(err.Error()))
+	}
+	selected := map[string]bool{}
+	for _, requirement := range selector.Requirements() {
+		selected[requirement.Field+"=none"] = true
+	}
+	probe := target{resource: q.resource}
+	if q.namespace != "" {
+		probe.namespace = metav1.NamespaceDefault
+	}
+	uri := probe.urlPath() + "?limit=1&fieldSelector=" + url.QueryEscape(strings.Join(slices.Sorted(maps.Keys(selected)), ","))
+	answer := s.remembered(uri, func() reply {
+		answer := s.get(store, uri)
+		if answer.succeeded() {
+			answer.body = []byte(strings.TrimSuffix(gjson.GetBytes(answer.body, "kind").Str, "List"))
+		}
+		return answer
+	})
+	return q.resource.GroupVersion().WithKind(string(answer.body)), answer
+}

@@ -1,0 +1,70 @@
+// Package manager makes a stock controller-runtime manager replayable.
+//
+// Gating requests is not enough. Work queues, the order of cached lists and the
+// jitter of resyncs each let goroutines race, so each is brought under the
+// scheduler here. The controllers themselves are not touched.
+package manager
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+
+	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/azsim/azsim/harness/internal/scheduler"
+)
+
+// A Host is one life of the process in which a manager runs.
+type Host struct {
+	Scheduler *scheduler.Scheduler
+	Name      string
+	// Cluster is the name of the cluster that the manager works on.
+	Cluster string
+	Life    context.Context
+	Logger  logr.Logger
+}
+
+// New returns a manager that opens no listener and whose controllers run in the
+// scheduler's order.
+func New(host Host, config *rest.Config, options manager.Options) (manager.Manager, error) {
+	// A goroutine that waits on a socket would stop the clock.
+	options.Metrics.BindAddress, options.HealthProbeBindAddress, options.PprofBindAddress = "0", "0", "0"
+	options.Controller.SkipNameValidation = new(true) // names are registered for the life of the program
+	options.LeaderElectionNamespace = cmp.Or(options.LeaderElectionNamespace, metav1.NamespaceDefault)
+	options.Logger = host.Logger
+	host.orderCache(&options)
+	inner, err := manager.New(config, options)
+	if err != nil {
+		return nil, err
+	}
+	return &gatedManager{Manager: inner, host: host}, nil
+}
+
+type gatedManager struct {
+	manager.Manager
+	host Host
+}
+
+// Add wraps the queue and the reconciler of each controller. The controller's
+// type is internal to controller-runtime, but these fields are exported.
+func (m *gatedManager) Add(runnable manager.Runnable) error {
+	fields := reflect.Indirect(reflect.ValueOf(runnable))
+	if fields.Kind() != reflect.Struct || !fields.FieldByName("NewQueue").IsValid() || !fields.FieldByName("Do").IsValid() {
+		return m.Manager.Add(runnable)
+	}
+	name := fields.FieldByName("Name").String()
+	makeQueue, isPlain := reflect.TypeAssert[*newQueue](fields.FieldByName("NewQueue").Addr())
+	if !isPlain {
+		return fmt.Errorf("controller %q is not supported: its requests are not of type reconcile.Request (%T)", name, runnable)
+	}
+	reconciler, _ := reflect.TypeAssert[*reconcile.Reconciler](fields.FieldByName("Do").Addr()) // typed as the queue is
+	*makeQueue = m.host.gateQueue(*makeQueue)
+	*reconciler = &tracedReconciler{inner: *reconciler, host: m.host, controller: name}
+	return m.Manager.Add(runnable)
+}

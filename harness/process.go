@@ -1,0 +1,125 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/azsim/azsim/harness/internal/gateway"
+	gated "github.com/azsim/azsim/harness/internal/manager"
+	"github.com/azsim/azsim/harness/internal/scheduler"
+)
+
+// A Process is one life of a named program. Everything that it is given stops
+// working the moment it crashes, and a restart makes a new one.
+type Process struct {
+	world     *World
+	program   *program
+	userAgent string
+	ctx       context.Context
+	kill      context.CancelFunc
+	logger    logr.Logger
+
+	mu      sync.Mutex
+	clients map[*Cluster]client.Client
+}
+
+// Name returns the name that the process's events carry. The fake knows it by
+// the same name.
+func (p *Process) Name() string { return p.program.name }
+
+// Context ends when the process crashes. It carries the process's logger.
+func (p *Process) Context() context.Context { return p.ctx }
+
+// UserAgent tells this life of the process from every other caller. A client
+// made from a [Cluster.Kubeconfig] should send it.
+func (p *Process) UserAgent() string { return p.userAgent }
+
+func (p *Process) caller() gateway.Caller { return gateway.Caller{Name: p.Name(), Life: p.ctx} }
+
+// Config returns the configuration of the process's clients for a cluster.
+func (p *Process) Config(c *Cluster) *rest.Config {
+	return &rest.Config{
+		Host: "https://" + c.host, Transport: p.world.gateway.KubeTransport(p.caller()), UserAgent: p.userAgent,
+		QPS: -1, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
+		WarningHandlerWithContext: rest.NoWarnings{},
+	}
+}
+
+// Client returns a client without a cache.
+func (p *Process) Client(c *Cluster) client.Client {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.clients[c] == nil {
+		made, err := client.New(p.Config(c), client.Options{Scheme: p.world.harness.scheme})
+		if err != nil {
+			panic(err) // New makes no request, and the host has been checked
+		}
+		p.clients[c] = made
+	}
+	return p.clients[c]
+}
+
+// AzureOptions returns the options of the process's Azure SDK clients.
+func (p *Process) AzureOptions() *arm.ClientOptions {
+	a := p.world.azure
+	return a.clientOptions(p.world.gateway.AzureTransport(p.caller(), a.transport(p.Name())))
+}
+
+// AzureCredential returns the credential of the process's Azure SDK clients.
+func (p *Process) AzureCredential() azcore.TokenCredential { return p.world.azure.credential(p.Name()) }
+
+// StartManager makes a stock manager, lets setup add controllers to it, and runs
+// it until the process crashes. The manager opens no listeners, and its Scheme
+// is the harness's unless options give one.
+//
+// If the manager gives up, as when it loses its lease, the process exits, and is
+// restarted ten seconds later as a kubelet would restart it.
+func (p *Process) StartManager(c *Cluster, options manager.Options, setup func(manager.Manager) error) error {
+	s := p.world.scheduler
+	options.Scheme = cmp.Or(options.Scheme, p.world.harness.scheme)
+	host := gated.Host{Scheduler: s, Name: p.Name(), Cluster: c.name, Life: p.ctx, Logger: p.logger}
+	mgr, err := gated.New(host, p.Config(c), options)
+	if err != nil {
+		return err
+	}
+	if err := setup(mgr); err != nil {
+		return err
+	}
+	// The gate keeps the manager from racing with the rest of the start function,
+	// and its timers from falling together with those of other managers.
+	id := "manager " + p.Name() + " " + c.name
+	s.Post(&scheduler.Gate{ID: id, Life: p.ctx, Delay: scheduler.Delay{Usual: time.Millisecond}, Open: func() {
+		s.Reseed(id)
+		go func() { p.exit(cmp.Or(mgr.Start(p.ctx), errors.New("its manager stopped"))) }()
+	}})
+	return nil
+}
+
+// defaultTransport carries the requests of clients that were made from a
+// kubeconfig. Their callers are told apart by user agent.
+func (w *World) defaultTransport() gateway.Transport {
+	return func(r *http.Request) (*http.Response, error) {
+		caller := gateway.Caller{Name: "unknown", Life: w.Context()}
+		name, rest, _ := strings.Cut(r.UserAgent(), "/")
+		life := rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))]
+		w.mu.Lock()
+		if p := w.agents[name+"/"+life]; p != nil {
+			caller = p.caller()
+		}
+		w.mu.Unlock()
+		return w.gateway.KubeTransport(caller).RoundTrip(r)
+	}
+}
