@@ -1,0 +1,74 @@
+package asoclient
+
+import (
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/azsim/azsim/controllers/api/asoapi"
+	"github.com/azsim/azsim/controllers/internal/asokind"
+	"github.com/azsim/azsim/controllers/internal/loop"
+	"github.com/azsim/azsim/controllers/internal/requeue"
+)
+
+// Delete deletes the owner's objects of a kind, and with them the resources
+// that they manage. It is done when the objects are gone.
+func Delete(ctx context.Context, pass *loop.Pass, kind *asokind.Kind) error {
+	// A stale policy would leave a resource behind.
+	objects, err := owned(ctx, pass, pass.Live, kind)
+	if err != nil {
+		return err
+	}
+	return requeue.Each(objects, func(object asoapi.Object) error { return remove(ctx, pass, kind, object) })
+}
+
+// Prune deletes the owner's objects of a kind, except those of the wanted resources.
+func Prune(ctx context.Context, pass *loop.Pass, kind *asokind.Kind, wanted []Resource) error {
+	objects, err := owned(ctx, pass, pass.Client, kind)
+	if err != nil {
+		return err
+	}
+	return requeue.Each(objects, func(object asoapi.Object) error {
+		if slices.ContainsFunc(wanted, func(r Resource) bool { return r.ObjectName() == object.GetName() }) {
+			return nil
+		}
+		return remove(ctx, pass, kind, object)
+	})
+}
+
+func remove(ctx context.Context, pass *loop.Pass, kind *asokind.Kind, object asoapi.Object) error {
+	if err := deleteAfter(ctx, pass, object, unpause); err != nil || len(object.GetFinalizers()) == 0 {
+		return err
+	}
+	return requeue.After(pass.Intervals.ASORequeue, "waiting for %s %s to be deleted", kind.Name, object.GetName())
+}
+
+// Abandon deletes the owner's objects of a kind but not their resources, which
+// are about to go with their parent.
+func Abandon(ctx context.Context, pass *loop.Pass, kind *asokind.Kind) error {
+	objects, err := owned(ctx, pass, pass.Client, kind)
+	if err != nil {
+		return err
+	}
+	return requeue.Each(objects, func(object asoapi.Object) error { return deleteAfter(ctx, pass, object, skip) })
+}
+
+func deleteAfter(ctx context.Context, pass *loop.Pass, object asoapi.Object, setPolicy func(asoapi.Object) bool) error {
+	if err := edit(ctx, pass, object, setPolicy); err != nil || object.GetDeletionTimestamp() != nil {
+		return err
+	}
+	return client.IgnoreNotFound(pass.Client.Delete(ctx, object))
+}
+
+// Manages reports whether a resource has an object that owner controls, and
+// that manages it or will once it is unpaused.
+func Manages(ctx context.Context, pass *loop.Pass, owner client.Object, resource Resource) (bool, error) {
+	object := resource.Kind.New()
+	if found, err := pass.Get(ctx, resource.ObjectName(), object); !found {
+		return false, err
+	}
+	unpause(object)
+	return metav1.IsControlledBy(object, owner) && asokind.Managed(object), nil
+}
