@@ -1,0 +1,58 @@
+version: "2"
+
+run:
+  timeout: 20m
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - depguard
+    - errorlint
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      enable-default-rules: true
+      rules:
+        - name: dot-imports
+          arguments:
+            - allowed-packages: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega]
+    # The import rules of docs/architecture.md.
+    depguard:
+      rules:
+        fakearm:
+          files: ["${base-path}/fakearm/**"]
+          deny:
+            - { pkg: k8s.io, desc: fakearm knows nothing of Kubernetes }
+            - { pkg: sigs.k8s.io, desc: fakearm knows nothing of Kubernetes }
+            - { pkg: github.com/azsim/azsim/harness, desc: fakearm stands alone }
+            - { pkg: github.com/azsim/azsim/controllers, desc: fakearm stands alone }
+            - { pkg: github.com/azsim/azsim/scenarios, desc: fakearm stands alone }
+        harness:
+          files: ["${base-path}/harness/**"]
+          deny:
+            - { pkg: sigs.k8s.io/cluster-api, desc: the harness knows nothing of Cluster API }
+            - { pkg: github.com/azsim/azsim/controllers, desc: the harness knows no particular controller }
+            - { pkg: github.com/azsim/azsim/scenarios, desc: the harness knows no particular controller }
+        controllers:
+          files: ["${base-path}/controllers/**", "!$test"]
+          deny:
+            - { pkg: github.com/azsim/azsim/fakearm, desc: controllers get no help from the simulator }
+            - { pkg: github.com/azsim/azsim/harness, desc: controllers get no help from the simulator }
+            - { pkg: github.com/azsim/azsim/scenarios, desc: controllers get no help from the simulator }
+  exclusions:
+    generated: lax
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable:
+    - gofmt
