@@ -1,0 +1,214 @@
+package invariant
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
+
+	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/scenarios/internal/view"
+)
+
+// The kinds whose versions are remembered.
+const (
+	machineKind     = "Machine"
+	machinePoolKind = "MachinePool"
+	poolKind        = "AzureMachinePool"
+	poolMachineKind = "AzureMachinePoolMachine"
+)
+
+// memory is what several invariants need of the past, kept once for all of them.
+type memory struct {
+	step      int
+	processes map[string]*process
+	passes    map[*trace.Reconcile]*pass
+	ended     *trace.Reconcile // its pass is kept until the next event
+	stored    map[key]history
+	// arrived and left say when a script or a move last created, and when a move
+	// took away, an object of any kind with that name.
+	arrived, left map[key]time.Duration
+}
+
+// A process is what one life of a process has been told about Kubernetes.
+type process struct {
+	watched map[key]history
+	deleted map[key]bool // by the process itself, which then had the reply
+}
+
+// A pass is one reconcile so far.
+type pass struct {
+	*trace.Reconcile
+	*process
+	cluster string
+	replies []trace.Event // from Azure
+	// hindered means that a request to Kubernetes failed, or has no reply yet.
+	hindered   bool
+	unanswered int
+}
+
+type key struct{ cluster, kind, namespace, name string }
+
+type history []*version
+
+type version struct {
+	at     time.Duration
+	stored []byte // nil once the object is gone
+	parsed *view.Object
+}
+
+func newMemory() *memory {
+	return &memory{
+		processes: map[string]*process{}, passes: map[*trace.Reconcile]*pass{}, stored: map[key]history{},
+		arrived: map[key]time.Duration{}, left: map[key]time.Duration{},
+	}
+}
+
+// invariant returns a safety invariant whose check finds the memory up to date.
+func (m *memory) invariant(name string, check func(trace.Event) error) harness.Invariant {
+	return harness.Invariant{Name: name, Step: func(e trace.Event) error {
+		if e.Step > m.step {
+			m.step = e.Step
+			m.observe(e)
+		}
+		return check(e)
+	}}
+}
+
+func (m *memory) observe(e trace.Event) {
+	if m.ended != nil {
+		delete(m.passes, m.ended)
+		m.ended = nil
+	}
+	switch actor := m.processes[e.Actor]; {
+	case isStart(e):
+		m.processes[e.Actor] = &process{watched: map[key]history{}, deleted: map[key]bool{}}
+	case e.Kind == trace.KindKube:
+		m.observeRequest(e)
+	case actor == nil:
+	case e.Kind == trace.KindReconcile:
+		m.passes[e.Reconcile] = &pass{Reconcile: e.Reconcile, process: actor, cluster: e.Cluster}
+	case e.Kind == trace.KindReconciled:
+		m.ended = e.Reconcile
+	case e.Kind == trace.KindWatch:
+		record(actor.watched, e)
+	case e.Kind == trace.KindReply && m.passes[e.Reconcile] != nil:
+		m.passes[e.Reconcile].observeReply(e)
+	}
+}
+
+func (m *memory) observeRequest(e trace.Event) {
+	record(m.stored, e)
+	if p := m.passes[e.Reconcile]; p != nil {
+		p.unanswered++
+		return
+	}
+	for _, change := range e.Kube.Changes {
+		name := key{cluster: e.Cluster, namespace: change.Namespace, name: change.Name}
+		if change.Before == nil {
+			m.arrived[name] = e.At
+		} else if !markedForMove(change.Before) && markedForMove(change.After) {
+			m.left[name] = e.At
+		}
+	}
+}
+
+func markedForMove(stored []byte) bool {
+	return gjson.GetBytes(stored, "metadata.annotations."+gjson.Escape(clusterctlv1.DeleteForMoveAnnotation)).Exists()
+}
+
+func (p *pass) observeReply(e trace.Event) {
+	if e.ARM != nil {
+		p.replies = append(p.replies, e)
+		return
+	}
+	p.unanswered--
+	switch succeeded := strings.HasPrefix(e.Outcome, "2"); {
+	case !succeeded && e.Verb != "get":
+		p.hindered = true
+	case succeeded && e.Verb == "delete":
+		p.deleted[key{e.Cluster, e.Kube.GVK.Kind, e.Kube.Namespace, e.Kube.Name}] = true
+	}
+}
+
+func record(histories map[key]history, e trace.Event) {
+	switch kind := e.Kube.GVK.Kind; kind {
+	case machineKind, machinePoolKind, poolKind, poolMachineKind:
+		for _, change := range e.Kube.Changes {
+			k := key{e.Cluster, kind, change.Namespace, change.Name}
+			histories[k] = append(histories[k], &version{at: e.At, stored: change.After})
+		}
+	}
+}
+
+// since returns the version that was current at a time, and all later ones.
+func (h history) since(at time.Duration) history {
+	first := len(h) - 1
+	for first > 0 && h[first].at >= at {
+		first--
+	}
+	return h[max(first, 0):]
+}
+
+// seen returns every version of an object that a pass may have read, from its
+// process's cache or from the server.
+func (m *memory) seen(p *pass, kind, name string) versions {
+	k := key{p.cluster, kind, p.Namespace, name}
+	var all versions
+	for _, v := range slices.Concat(p.watched[k].since(p.Began), m.stored[k].since(p.Began)) {
+		if v.parsed == nil {
+			v.parsed = view.Parse(v.stored)
+		}
+		if v.parsed != nil {
+			all = append(all, v.parsed)
+		}
+	}
+	return all
+}
+
+// versions are those of one object. An invariant gives a process the benefit of
+// whichever suits it best.
+type versions []*view.Object
+
+func (v versions) some(holds func(*view.Object) bool) bool { return slices.ContainsFunc(v, holds) }
+
+// all is false if there are none.
+func (v versions) all(holds func(*view.Object) bool) bool {
+	return len(v) > 0 && !v.some(func(o *view.Object) bool { return !holds(o) })
+}
+
+// subject identifies what a pass reconciles, whatever its kind.
+func (p *pass) subject() key { return key{cluster: p.cluster, namespace: p.Namespace, name: p.Name} }
+
+// movedAway reports whether a pass began after a move had taken its object.
+func (m *memory) movedAway(p *pass) bool {
+	left, ok := m.left[p.subject()]
+	return ok && m.arrived[p.subject()] < left && left <= p.Began
+}
+
+// read returns the documents that Azure gave a pass for a resource, on their own
+// or in a list.
+func (p *pass) read(id string) []gjson.Result {
+	var documents []gjson.Result
+	for _, reply := range p.replies {
+		if reply.Verb != http.MethodGet || reply.Outcome != "200" {
+			continue
+		}
+		items := []gjson.Result{gjson.ParseBytes(reply.ARM.ReplyBody)}
+		if list := items[0].Get("value"); list.IsArray() {
+			items = list.Array()
+		}
+		for _, item := range items {
+			if strings.EqualFold(item.Get("id").Str, id) {
+				documents = append(documents, item)
+			}
+		}
+	}
+	return documents
+}
+
+func isStart(e trace.Event) bool { return e.Kind == trace.KindProcess && e.Verb == trace.VerbStart }

@@ -1,0 +1,224 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/azsim/azsim/fakearm"
+)
+
+// An Item is one way in which the world is not yet as declared.
+type Item struct {
+	Object, Reason string
+	// Blocked means that no controller will change this: it follows from a
+	// machine that was stopped, or that is lost and is not to be replaced.
+	Blocked bool
+}
+
+func (i Item) String() string { return i.Object + ": " + i.Reason }
+
+// Pending lists what has yet to happen. Paused clusters have nothing pending.
+func (v *View) Pending() []Item {
+	var items []Item
+	clusters, strays := v.look()
+	for _, c := range clusters {
+		if !c.Spec.Paused {
+			items = append(items, v.pendingIn(c)...)
+		}
+	}
+	for _, o := range strays {
+		if o.Deleting() {
+			items = append(items, Item{Object: o.String(), Reason: deletion(o)})
+		} else if isGroup(o) {
+			items = append(items, Item{Object: o.String(), Reason: "belongs to no Cluster", Blocked: true})
+		}
+	}
+	for _, operation := range v.azure.Operations() {
+		target := fakearm.Target{Type: operation.Type, Name: operation.Name, Action: operation.Action}
+		items = append(items, Item{Object: target.String(), Reason: operation.Method + " is running in Azure"})
+	}
+	return items
+}
+
+func (v *View) pendingIn(c *cluster) []Item {
+	var items []Item
+	blocked := c.blocked()
+	for _, o := range c.members {
+		reason := ""
+		switch {
+		case o.Annotated(clusterv1.PausedAnnotation):
+		case o.Deleting():
+			reason = deletion(o)
+		case !c.Deleting():
+			reason = v.awaited(c, o)
+		}
+		if reason != "" {
+			items = append(items, Item{o.String(), reason, blocked[c.Object] || blocked[o]})
+		}
+	}
+	return items
+}
+
+func deletion(o *Object) string {
+	return "being deleted, held by " + strings.Join(o.Metadata.Finalizers, ", ") + o.complaint()
+}
+
+func isGroup(o *Object) bool {
+	return o.Kind == "KubeadmControlPlane" || o.Kind == "MachinePool" || o.Kind == "MachineDeployment"
+}
+
+// awaited says what an object is waiting for, or returns "".
+func (v *View) awaited(c *cluster, o *Object) string {
+	switch {
+	case len(o.Status.LongRunningOperationStates) > 0:
+		future := o.Status.LongRunningOperationStates[0]
+		return fmt.Sprintf("holds a future for the %s of %s %s%s", future.Type, future.ServiceName, future.Name, o.complaint())
+	case slices.Contains(c.operated, o):
+		if !o.isReady() || o.Status.Operation.Method != "" {
+			return "not ready" + o.complaint()
+		}
+	case o.Kind == "Cluster":
+		return c.awaitedByCluster()
+	case o.Kind == "Machine":
+		return v.awaitedByMachine(c, o)
+	case isGroup(o):
+		return c.awaitedByGroup(o)
+	case o.Kind == "AzureMachinePoolMachine":
+		return c.awaitedByPoolMachine(o)
+	}
+	return ""
+}
+
+// about explains the state of a referenced object, ready to end a sentence.
+func (c *cluster) about(reference Reference) string {
+	if o := c.find(reference); o != nil || reference.Name == "" {
+		return o.complaint()
+	}
+	return fmt.Sprintf(" (there is no %s %s)", reference.Kind, reference.Name)
+}
+
+func (c *cluster) awaitedByCluster() string {
+	switch done := c.Status.Initialization; {
+	case !done.InfrastructureProvisioned && c.Spec.InfrastructureRef.Name != "":
+		return "infrastructure is not provisioned" + c.about(c.Spec.InfrastructureRef) + c.find(c.Spec.ControlPlaneRef).complaint()
+	case !done.ControlPlaneInitialized && c.Spec.ControlPlaneRef.Name != "":
+		return "control plane is not initialized" + c.about(c.Spec.ControlPlaneRef)
+	default:
+		return ""
+	}
+}
+
+func (v *View) awaitedByMachine(c *cluster, machine *Object) string {
+	id := machine.Spec.ProviderID
+	instance, exists := c.machines[id]
+	switch {
+	case id == "":
+		return "has no virtual machine yet" + c.about(machine.Spec.InfrastructureRef)
+	case !exists:
+		return "its virtual machine is gone" + c.about(machine.Spec.InfrastructureRef)
+	case c.nodes[id] == nil && v.refusal(id) != "":
+		return "cannot join: " + v.refusal(id)
+	case !c.hasReadyNode(id):
+		return strings.TrimSpace("has no Ready Node; its virtual machine is " + instance.ProvisioningState + " " + instance.PowerState)
+	case machine.Status.NodeRef.Name == "" || !machine.isReady():
+		return "does not yet report its Ready Node" + machine.complaint()
+	default:
+		return ""
+	}
+}
+
+// providerIDs returns those of the machines of a control plane, pool or deployment.
+func (c *cluster) providerIDs(group *Object) []string {
+	if group.Kind == "MachinePool" {
+		return group.Spec.ProviderIDList
+	}
+	var ids []string
+	for _, machine := range c.ofKind("Machine") {
+		if c.group(machine) == group {
+			ids = append(ids, machine.Spec.ProviderID)
+		}
+	}
+	return ids
+}
+
+func (c *cluster) awaitedByGroup(group *Object) string {
+	ids, want, status := c.providerIDs(group), group.Spec.Replicas, group.Status
+	ready := 0
+	for _, id := range ids {
+		if c.hasReadyNode(id) {
+			ready++
+		}
+	}
+	switch pool := group.Kind == "MachinePool"; {
+	case ready != want || len(ids) != want:
+		return fmt.Sprintf("wants %d Ready Nodes, and has %d on %d machines%s", want, ready, len(ids), c.about(group.Spec.Template.Spec.InfrastructureRef))
+	case status.ObservedGeneration != group.Metadata.Generation:
+		return "its latest spec has not been reconciled"
+	case status.ReadyReplicas != want:
+		return fmt.Sprintf("reports %d of %d replicas ready", status.ReadyReplicas, want)
+	case pool && !status.Initialization.InfrastructureProvisioned:
+		return "infrastructure is not provisioned" + c.about(group.Spec.Template.Spec.InfrastructureRef)
+	case !pool && status.UpToDateReplicas != want:
+		return fmt.Sprintf("%d of %d replicas are up to date", status.UpToDateReplicas, want)
+	default:
+		return ""
+	}
+}
+
+func (c *cluster) awaitedByPoolMachine(o *Object) string {
+	machine := c.find(Reference{"Machine", o.Owner("Machine")})
+	if machine == nil {
+		return "has no Machine"
+	}
+	if pool := c.group(machine); pool != nil && !pool.ExternallyScaled() && !o.Status.LatestModelApplied {
+		return "runs an old model"
+	}
+	return ""
+}
+
+// blocked returns the objects that wait for a person. If the Cluster is among
+// them, all its objects do.
+func (c *cluster) blocked() map[*Object]bool {
+	blocked := map[*Object]bool{}
+	if c.Deleting() {
+		return blocked
+	}
+	for _, pool := range c.ofKind("MachinePool") {
+		blocked[pool] = !pool.Deleting() && slices.ContainsFunc(pool.Spec.ProviderIDList, func(id string) bool {
+			// The provider leaves an external scaler's failures to that scaler.
+			return c.stopped(id) || pool.ExternallyScaled() && c.machines[id].ProvisioningState == "Failed"
+		})
+	}
+	machines := c.ofKind("Machine")
+	for _, machine := range machines {
+		if machine.Deleting() || !c.stopped(machine.Spec.ProviderID) && !c.lost(machine) {
+			continue
+		}
+		blocked[machine], blocked[c.group(machine)] = true, true
+		if _, ok := machine.Metadata.Labels[clusterv1.MachineControlPlaneLabel]; ok {
+			blocked[c.Object] = true
+		}
+	}
+	// One such machine holds up the rollout of its whole group.
+	for _, machine := range machines {
+		if group := c.group(machine); group != nil && blocked[group] && !machine.Deleting() {
+			blocked[machine], blocked[c.infrastructure(machine)] = true, true
+		}
+	}
+	return blocked
+}
+
+func (c *cluster) stopped(providerID string) bool {
+	power := c.machines[providerID].PowerState
+	return power == "stopped" || power == "deallocated"
+}
+
+// lost reports whether a Machine has no virtual machine and its provider has given up.
+func (c *cluster) lost(machine *Object) bool {
+	_, exists := c.machines[machine.Spec.ProviderID]
+	infrastructure := c.infrastructure(machine)
+	return !exists && infrastructure != nil && infrastructure.Status.FailureReason != ""
+}
