@@ -6,9 +6,6 @@
 package invariant
 
 import (
-	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/azsim/azsim/harness"
@@ -59,17 +56,7 @@ func Standing(world World, options Options) []harness.Invariant {
 
 // atRest holds once find has nothing to report.
 func atRest(name string, find func() []string) harness.Invariant {
-	const most = 4
-	return harness.Invariant{Name: name, AtRest: func() error {
-		switch found := find(); {
-		case len(found) == 0:
-			return nil
-		case len(found) > most:
-			return fmt.Errorf("%s; and %d more", strings.Join(found[:most], "; "), len(found)-most)
-		default:
-			return errors.New(strings.Join(found, "; "))
-		}
-	}}
+	return harness.Invariant{Name: name, AtRest: func() error { return view.Summary(find()) }}
 }
 
 func unblocked(items []view.Item) []string {

@@ -90,6 +90,17 @@ func (k *Kubelets) Workload(endpoint string) *harness.Cluster {
 	return k.workloads[strings.ToLower(endpoint)]
 }
 
+// Workloads returns the clusters that are served, in order of endpoint.
+func (k *Kubelets) Workloads() []*harness.Cluster {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	var workloads []*harness.Cluster
+	for _, endpoint := range slices.Sorted(maps.Keys(k.workloads)) {
+		workloads = append(workloads, k.workloads[endpoint])
+	}
+	return workloads
+}
+
 // Refusal says why a running machine has not joined, or returns "".
 func (k *Kubelets) Refusal(providerID string) string {
 	k.mu.Lock()

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -221,4 +222,40 @@ func (c *cluster) lost(machine *Object) bool {
 	_, exists := c.machines[machine.Spec.ProviderID]
 	infrastructure := c.infrastructure(machine)
 	return !exists && infrastructure != nil && infrastructure.Status.FailureReason != ""
+}
+
+// Ready returns nil once nothing is pending, and otherwise what is.
+func (v *View) Ready() error {
+	var lines []string
+	for _, item := range v.Pending() {
+		lines = append(lines, item.String())
+	}
+	return Summary(lines)
+}
+
+// Gone returns nil once no Cluster is left, nor anything in Azure that a
+// controller made, and otherwise what is.
+func (v *View) Gone() error {
+	var lines []string
+	clusters, _ := v.look()
+	for _, c := range clusters {
+		lines = append(lines, c.String()+" still exists")
+	}
+	for _, name := range v.Leftovers() {
+		lines = append(lines, name+" is still in Azure")
+	}
+	return Summary(lines)
+}
+
+// Summary returns an error that gives the first few findings, or nil for none.
+func Summary(findings []string) error {
+	const most = 4
+	switch {
+	case len(findings) == 0:
+		return nil
+	case len(findings) > most:
+		return fmt.Errorf("%s; and %d more", strings.Join(findings[:most], "; "), len(findings)-most)
+	default:
+		return errors.New(strings.Join(findings, "; "))
+	}
 }
