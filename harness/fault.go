@@ -77,6 +77,7 @@ type Fault struct {
 	// With neither, every match is hit; Nth alone hits once.
 	Nth, Count int
 	// The fault begins After its injection and lasts For. Zero For means no end.
+	// Whatever it holds is released when it ends.
 	After, For time.Duration
 	// Share is the fraction of matches to hit, chosen by the seed. Zero means all.
 	Share float64

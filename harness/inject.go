@@ -49,6 +49,12 @@ func (w *World) Inject(fault Fault) (*Injected, error) {
 			return nil, err
 		}
 	}
+	if fault.For > 0 && (fault.Kind == FaultHold || fault.Kind == FaultHoldRequest || fault.Kind == FaultKubeHold) {
+		w.scheduler.Post(&scheduler.Gate{
+			ID: "release " + fault.String(), Life: in.life,
+			Delay: scheduler.Delay{Fixed: fault.After + fault.For, Usual: time.Microsecond}, Open: in.Release,
+		})
+	}
 	w.faults.add(in)
 	return in, nil
 }
