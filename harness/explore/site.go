@@ -1,0 +1,161 @@
+package explore
+
+import (
+	"bytes"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/azsim/azsim/fakearm"
+	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/harness/trace"
+)
+
+// A class is a sort of event that some kinds of fault can hit.
+type class int
+
+const (
+	azureRequests class = iota
+	azureWrites
+	azureOperations // writes that started a long-running operation
+	azurePuts
+	changedReads  // reads whose reply differed from the one before
+	longLists     // lists of two items or more
+	instanceReads // reads of one scale set instance
+	spotReads     // reads of a spot machine or scale set
+	kubeRequests
+	kubeWrites
+	watches
+	processWrites // the writes that a crash can be placed at
+	classes
+)
+
+// A selector picks out requests. It names no resource, because names may be
+// generated and differ from seed to seed.
+type selector struct {
+	caller, method, target, action string
+}
+
+// A site is a selector and the times at which the fault-free run matched it.
+type site struct {
+	selector
+	times []time.Duration
+}
+
+// A survey lists the sites of a run by class, in order of first appearance.
+type survey struct {
+	sites   [classes][]*site
+	replies map[string][]byte // the last body read from each URL
+}
+
+// takeSurvey covers the processes that the run started, less those in spare.
+func takeSurvey(events []trace.Event, spare []string) *survey {
+	s := &survey{replies: map[string][]byte{}}
+	started := map[string]bool{}
+	for _, e := range events {
+		switch {
+		case e.Kind == trace.KindProcess && e.Verb == trace.VerbStart:
+			started[e.Actor] = !matchesAny(spare, e.Actor)
+		case e.Kind == trace.KindAzure:
+			if a := e.Azure; a.Kind == fakearm.OperationStarted && started[a.Caller] {
+				s.add(azureOperations, e, selector{a.Caller, a.Method, anyName(a.Type), a.Action})
+			}
+		case !started[e.Actor]:
+		case e.Kind == trace.KindARM:
+			s.addAzure(e)
+		case e.Kind == trace.KindKube:
+			s.addKube(e)
+		case e.Kind == trace.KindWatch && len(e.Kube.Changes) > 0 && !isBookkeeping(e):
+			s.add(watches, e, selector{caller: e.Actor, target: e.Kube.Resource})
+		}
+		if started[e.Actor] && e.IsWriteRequest() {
+			s.add(processWrites, e, selector{target: e.Actor})
+		}
+	}
+	s.replies = nil
+	return s
+}
+
+func (s *survey) addAzure(e trace.Event) {
+	target := fakearm.Describe(e.Verb, &url.URL{Path: e.Object})
+	if target.Type == "" || target.Type == "login" {
+		return
+	}
+	at := selector{e.Actor, e.Verb, anyName(target.Type), target.Action}
+	s.add(azureRequests, e, at)
+	if e.IsWrite() {
+		s.add(azureWrites, e, at)
+	}
+	switch {
+	case e.ARM.Status == 0 || e.ARM.Status >= http.StatusBadRequest || target.Poll:
+	case e.Verb == http.MethodPut && target.Type != "tags":
+		s.add(azurePuts, e, at)
+	case e.Verb == http.MethodGet:
+		s.addRead(e, at, target)
+	}
+}
+
+func (s *survey) addRead(e trace.Event, at selector, target fakearm.Target) {
+	body := e.ARM.ReplyBody
+	if last, ok := s.replies[e.ARM.URL]; ok && !bytes.Equal(last, body) {
+		s.add(changedReads, e, at)
+	}
+	s.replies[e.ARM.URL] = body
+	if gjson.GetBytes(body, "value.#").Int() > 1 {
+		s.add(longLists, e, at)
+	}
+	if target.Action == "" && strings.EqualFold(target.Type, "virtualMachineScaleSets/virtualMachines") {
+		s.add(instanceReads, e, at)
+	}
+	for _, priority := range gjson.GetManyBytes(body, "properties.priority", "properties.virtualMachineProfile.priority") {
+		if priority.Str == "Spot" {
+			s.add(spotReads, e, at)
+		}
+	}
+}
+
+func (s *survey) addKube(e trace.Event) {
+	if isBookkeeping(e) {
+		return
+	}
+	at := selector{caller: e.Actor, method: e.Verb, target: e.Kube.Resource}
+	// Every informer lists and watches once at the start. They are many and alike,
+	// and watch-break covers them.
+	if e.Verb != "watch" && (e.Verb != "list" || e.Reconcile != nil) {
+		s.add(kubeRequests, e, at)
+	}
+	if e.IsWrite() {
+		s.add(kubeWrites, e, at)
+	}
+}
+
+func (s *survey) add(c class, e trace.Event, at selector) {
+	i := slices.IndexFunc(s.sites[c], func(known *site) bool { return known.selector == at })
+	if i < 0 {
+		i, s.sites[c] = len(s.sites[c]), append(s.sites[c], &site{selector: at})
+	}
+	s.sites[c][i].times = append(s.sites[c][i].times, e.At)
+}
+
+func (at selector) fault(kind harness.FaultKind) harness.Fault {
+	return harness.Fault{Kind: kind, Caller: at.caller, Method: at.method, Target: at.target, Action: at.action}
+}
+
+func isBookkeeping(e trace.Event) bool {
+	return e.Kube.Resource == "leases" || e.Kube.Resource == "events"
+}
+
+// anyName turns a type such as "a/b" into the target "a/*/b".
+func anyName(resourceType string) string { return strings.ReplaceAll(resourceType, "/", "/*/") }
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // NewPlanner has checked the patterns
+		return matched
+	})
+}
