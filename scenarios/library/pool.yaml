@@ -15,6 +15,7 @@ spec:
       maxUnavailable: ${MAX_UNAVAILABLE:=0}
   template:
     vmSize: ${SIZE:=Standard_D2s_v3}
+    spotVMOptions: ${SPOT:=null}
     osDisk:
       osType: Linux
       diskSizeGB: 30

@@ -1,0 +1,218 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/azsim/azsim/internal/input"
+	"github.com/azsim/azsim/internal/manifest"
+	"github.com/azsim/azsim/scenarios/internal/admission"
+)
+
+var (
+	assignment = regexp.MustCompile(`(?s)^([A-Za-z_]\w*)=(.*)$`)
+	secretName = regexp.MustCompile(`(?i)SECRET|PASSWORD|TOKEN|KEY|CERT`)
+)
+
+// redacted takes the place of a secret. It is base64, so it suits data and stringData alike.
+const redacted = "cmVkYWN0ZWQ="
+
+func parseApply(c *checker, a *arguments) (action, error) {
+	name := a.word("the file")
+	given := map[string]string{}
+	for _, word := range a.rest() {
+		if match := assignment.FindStringSubmatch(word); match != nil {
+			given[match[1]] = match[2]
+		} else {
+			a.failf("%.40q is not NAME=VALUE", word)
+		}
+	}
+	if a.err != nil {
+		return nil, a.err
+	}
+	written, err := c.readManifest(name, given)
+	if err != nil {
+		return nil, err
+	}
+	kept, err := c.admit(written)
+	return func(r *Run) error {
+		for _, o := range kept {
+			if err := r.apply(o); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, err
+}
+
+// readManifest parses a manifest, and adds the variables that it took from
+// outside to the portable form of the line.
+func (c *checker) readManifest(name string, given map[string]string) ([]manifest.Object, error) {
+	f, err := c.file(name)
+	if err != nil {
+		return nil, err
+	}
+	used, outside := map[string]bool{}, map[string]string{}
+	written, err := manifest.Parse(f.origin, f.firstLine, f.data, func(variable string) (string, bool) {
+		used[variable] = true
+		value, set := given[variable]
+		if !set && !f.library && c.sources.Variables != nil {
+			if value, set = c.sources.Variables(variable); set {
+				outside[variable] = value
+			}
+		}
+		return value, set
+	})
+	for _, variable := range slices.Sorted(maps.Keys(given)) {
+		// A variable in the default of another may go unread, so the text decides.
+		if !used[variable] && !regexp.MustCompile(`\$\{\s*`+variable+`\b`).Match(f.data) {
+			return nil, fmt.Errorf("%s has no variable %s%s", name, variable, input.Suggest(variable, slices.Sorted(maps.Keys(used))))
+		}
+	}
+	for _, variable := range slices.Sorted(maps.Keys(outside)) {
+		value := outside[variable]
+		if secretName.MatchString(variable) && inSecret(written, value) {
+			value = redacted
+		}
+		if word := variable + "=" + value; !slices.Contains(c.portable.Args, word) {
+			c.portable.Args = append(c.portable.Args, word)
+		}
+	}
+	return written, err
+}
+
+func inSecret(written []manifest.Object, value string) bool {
+	for _, o := range written {
+		for _, field := range []string{"data", "stringData"} {
+			entries, _, _ := unstructured.NestedStringMap(o.Object, field)
+			for _, entry := range entries {
+				if o.GroupVersionKind().GroupKind() == secretKind && value != "" && strings.Contains(entry, value) && entry != o.GetName() {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// admit checks objects as the webhooks would, and returns those that are not skipped.
+func (c *checker) admit(written []manifest.Object) ([]manifest.Object, error) {
+	var kept []manifest.Object
+	var errs []error
+	for _, o := range written {
+		admitted, err := admission.Admit(context.Background(), inNamespace(o.Unstructured), nil)
+		if skipped, ok := errors.AsType[*admission.Skipped](err); ok {
+			c.warn(o.Errorf("", "%w", skipped).Error())
+		} else if err != nil {
+			errs = append(errs, refused(o, err))
+		} else {
+			kept, c.Objects = append(kept, o), append(c.Objects, admitted)
+		}
+	}
+	return kept, errors.Join(errs...)
+}
+
+// inNamespace returns a copy that has a namespace. Clients drop it again for
+// kinds that have none.
+func inNamespace(o *unstructured.Unstructured) *unstructured.Unstructured {
+	o = o.DeepCopy()
+	if o.GetNamespace() == "" {
+		o.SetNamespace(metav1.NamespaceDefault)
+	}
+	return o
+}
+
+// refused blames the line of the manifest that an error is about.
+func refused(o manifest.Object, err error) error {
+	explained := admission.Explain(err)
+	return o.Errorf(explained.Path, "%s %s: %w", o.GetKind(), o.GetName(), explained)
+}
+
+func (r *Run) apply(o manifest.Object) error {
+	ctx := r.World.Context()
+	wanted := r.relocate(inNamespace(o.Unstructured))
+	admitted, err := admission.Admit(ctx, wanted, nil)
+	if err != nil {
+		return refused(o, err)
+	}
+	// Defaults must not overwrite what controllers have filled in since, so an
+	// update is worked out from the manifest's own words where it can be.
+	if wanted.GroupVersionKind() != admitted.GroupVersionKind() {
+		wanted = admitted
+	}
+	applied, err := json.Marshal(wanted)
+	if err != nil {
+		return err
+	}
+	key := admitted.GetKind() + " " + client.ObjectKeyFromObject(admitted).String()
+	stored := &unstructured.Unstructured{}
+	stored.SetGroupVersionKind(admitted.GroupVersionKind())
+	if err = r.Kube.Reader().Get(ctx, client.ObjectKeyFromObject(admitted), stored); apierrors.IsNotFound(err) {
+		err = r.create(admitted)
+	} else if err == nil {
+		err = r.update(object{stored, r.Kube}, r.applied[key], applied)
+	}
+	r.applied[key] = applied
+	if _, denied := errors.AsType[*admission.Error](err); denied || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+		return refused(o, err)
+	}
+	return err
+}
+
+// relocate moves an object to the subscription and region of the run, if it has its own.
+func (r *Run) relocate(o *unstructured.Unstructured) *unstructured.Unstructured {
+	spec, _ := o.Object["spec"].(map[string]any)
+	if _, located := spec["location"]; located && r.options.Location != "" {
+		spec["location"] = r.options.Location
+	}
+	if _, owned := spec["identityRef"]; (owned || spec["subscriptionID"] != nil) && r.options.Subscription != "" {
+		spec["subscriptionID"] = r.options.Subscription
+	}
+	return o
+}
+
+// create makes an object and, if need be, its namespace.
+func (r *Run) create(o *unstructured.Unstructured) error {
+	ctx, user := r.World.Context(), r.user(r.Kube)
+	namespaced, err := user.IsObjectNamespaced(o)
+	if err != nil {
+		return err
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: o.GetNamespace()}}
+	switch {
+	case !namespaced:
+		o.SetNamespace("")
+	case namespace.Name != metav1.NamespaceDefault && apierrors.IsNotFound(r.Kube.Reader().Get(ctx, client.ObjectKeyFromObject(namespace), &corev1.Namespace{})):
+		if err := user.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
+			return err
+		}
+	}
+	return user.Create(ctx, o)
+}
+
+// update does what kubectl apply does: it sets the fields of the manifest, and
+// removes those that the previous manifest had and this one lacks.
+func (r *Run) update(stored object, previous, wanted []byte) error {
+	current, err := stored.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(previous, wanted, current)
+	if err != nil {
+		return err
+	}
+	return r.patch(stored, patch)
+}

@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/azsim/azsim/controllers"
+	"github.com/azsim/azsim/internal/input"
+	"github.com/azsim/azsim/scenarios/internal/capi"
+)
+
+var (
+	clusterKind = schema.GroupKind{Group: "cluster.x-k8s.io", Kind: "Cluster"}
+	machineKind = schema.GroupKind{Group: "cluster.x-k8s.io", Kind: "Machine"}
+	nodeKind    = schema.GroupKind{Kind: "Node"}
+	secretKind  = schema.GroupKind{Kind: "Secret"}
+)
+
+// bundledCRDs are Cluster API's, the provider's and ASO's. They are shared.
+var bundledCRDs = sync.OnceValues(func() ([]*apiextensionsv1.CustomResourceDefinition, error) {
+	core, coreErr := capi.CRDs()
+	provider, providerErr := controllers.CRDs()
+	return slices.Concat(core, provider), errors.Join(coreErr, providerErr)
+})
+
+// builtInKinds are those that a script can name without their group, with their short names.
+var builtInKinds = map[schema.GroupKind][]string{
+	nodeKind:            {"no"},
+	secretKind:          nil,
+	{Kind: "ConfigMap"}: {"cm"},
+	{Kind: "Event"}:     {"ev"},
+	{Kind: "Namespace"}: {"ns"},
+	{Kind: "Pod"}:       {"po"},
+	{Kind: "Service"}:   {"svc"},
+
+	{Group: "apps", Kind: "DaemonSet"}:             {"ds"},
+	{Group: "apps", Kind: "Deployment"}:            {"deploy"},
+	{Group: "coordination.k8s.io", Kind: "Lease"}:  nil,
+	{Group: "policy", Kind: "PodDisruptionBudget"}: {"pdb"},
+}
+
+// kindsByName holds every way to write a kind, in lower case.
+var kindsByName = sync.OnceValues(func() (map[string]schema.GroupKind, error) {
+	crds, err := bundledCRDs()
+	kinds := map[string]schema.GroupKind{}
+	add := func(kind schema.GroupKind, plural string, short []string) {
+		for _, name := range append([]string{strings.ToLower(kind.Kind), plural}, short...) {
+			kinds[name], kinds[name+"."+kind.Group] = kind, kind
+		}
+	}
+	for kind, short := range builtInKinds {
+		plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
+		add(kind, plural.Resource, short)
+	}
+	for _, crd := range crds {
+		add(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, crd.Spec.Names.Plural, crd.Spec.Names.ShortNames)
+	}
+	return kinds, err
+})
+
+// parseKind reads a kind as kubectl does. One that is not bundled is written
+// exactly, as Kind.group.
+func parseKind(word string) (schema.GroupKind, error) {
+	kinds, err := kindsByName()
+	if kind, ok := kinds[strings.ToLower(word)]; ok || err != nil {
+		return kind, err
+	}
+	if kind := schema.ParseGroupKind(word); kind.Group != "" && kind.Kind != strings.ToLower(kind.Kind) {
+		return kind, nil
+	}
+	return schema.GroupKind{}, fmt.Errorf("unknown kind %.40q%s", word, input.Suggest(word, slices.Concat(slices.Sorted(maps.Keys(kinds)), subjectWords, tableWords())))
+}

@@ -1,0 +1,142 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/tidwall/gjson"
+
+	"github.com/azsim/azsim/fakearm"
+)
+
+const (
+	// librarySubscription is that of the library's manifests.
+	librarySubscription = "00000000-0000-0000-0000-000000000001"
+	// outsideVersion is sent with every change from outside. The fake takes any.
+	outsideVersion = "2024-11-01"
+)
+
+// change is done to one resource.
+type change func(*Run, fakearm.Resource) error
+
+func parseOutside(c *checker, a *arguments) (action, error) {
+	c.needsFake()
+	form := a.choice("change", "scale", "tag", "delete", "evict", "post", "patch", "put")
+	if form == "put" {
+		return parseOutsidePut(a), nil
+	}
+	selected := a.resources()
+	do, err := parseChange(form, a)
+	return func(r *Run) error {
+		found, err := r.findAzure(selected)
+		if err != nil {
+			return err
+		}
+		if len(found) == 0 {
+			return fmt.Errorf("%w %s", errNoMatch, selected.text)
+		}
+		for _, resource := range found {
+			if err := do(r, resource); err != nil {
+				return fmt.Errorf("%s: %w", pathOf(resource.Type, resource.Name), err)
+			}
+		}
+		return nil
+	}, err
+}
+
+func parseChange(form string, a *arguments) (change, error) {
+	switch form {
+	case "scale":
+		return request(http.MethodPatch, "", fmt.Appendf(nil, `{"sku":{"capacity":%d}}`, a.number("the capacity"))), nil
+	case "tag":
+		body, err := json.Marshal(map[string]any{"operation": "Merge", "properties": map[string]any{"tags": a.tags()}})
+		return request(http.MethodPatch, "/providers/Microsoft.Resources/tags/default", body), err
+	case "evict":
+		return func(r *Run, resource fakearm.Resource) error { return r.World.Azure().Evict(resource.ID) }, nil
+	case "post":
+		action, body := a.word("the action"), []byte(nil)
+		if text := a.optionalWord(); text != "" {
+			body = a.document(text)
+		}
+		return request(http.MethodPost, "/"+action, body), nil
+	case "patch":
+		return merge(a.document(a.word("the body"))), nil
+	default:
+		return request(http.MethodDelete, "", nil), nil
+	}
+}
+
+func (a *arguments) tags() map[string]string {
+	tags := map[string]string{}
+	for _, word := range a.rest() {
+		key, value, ok := strings.Cut(word, "=")
+		if tags[key] = value; !ok || key == "" {
+			a.failf("%.40q is not KEY=VALUE", word)
+		}
+	}
+	if len(tags) == 0 {
+		a.failf("the tag is missing")
+	}
+	return tags
+}
+
+func request(method, suffix string, body []byte) change {
+	return func(r *Run, resource fakearm.Resource) error { return r.sendOutside(method, resource.ID+suffix, body) }
+}
+
+// merge reads, changes and writes back, since many types take no PATCH.
+func merge(patch []byte) change {
+	return func(r *Run, resource fakearm.Resource) error {
+		body, err := r.Azure.Get(r.World.Context(), resource.ID)
+		if err != nil {
+			return err
+		}
+		if body, err = jsonpatch.MergePatch(body, patch); err != nil {
+			return err
+		}
+		return r.sendOutside(http.MethodPut, resource.ID, body)
+	}
+}
+
+func parseOutsidePut(a *arguments) action {
+	id := "/subscriptions/" + a.option("subscription", librarySubscription)
+	group, name := a.option("group", ""), a.word("the target")
+	if group != "" {
+		id = path.Join(id, "resourceGroups", group, "providers")
+	}
+	id = path.Join(id, name)
+	provider, _, _ := strings.Cut(name, "/")
+	if _, ok := fakearm.ParseID(id); !ok || (group != "") != strings.Contains(provider, ".") {
+		a.failf("%.80q is neither resourceGroups/NAME nor, with group=, PROVIDER/TYPE/NAME", name)
+	}
+	body := a.document(a.word("the body"))
+	return func(r *Run) error { return r.sendOutside(http.MethodPut, id, body) }
+}
+
+// sendOutside makes a request that no fault and no bucket of the controllers' meets.
+func (r *Run) sendOutside(method, id string, body []byte) error {
+	address := url.URL{Scheme: "https", Host: fakearm.Host, Path: id, RawQuery: "api-version=" + outsideVersion}
+	req, err := http.NewRequestWithContext(r.World.Context(), method, address.String(), bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	reply, err := r.World.Azure().Outsider().RoundTrip(req)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reply.Body.Close() }()
+	answer, err := io.ReadAll(reply.Body)
+	if err == nil && reply.StatusCode >= http.StatusBadRequest {
+		cause := gjson.GetBytes(answer, "error")
+		err = fmt.Errorf("the %s got %d %s: %s", method, reply.StatusCode, cause.Get("code"), cause.Get("message"))
+	}
+	return err
+}

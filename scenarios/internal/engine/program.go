@@ -1,0 +1,217 @@
+// Package engine checks and runs scripts in the Cluster API world.
+//
+// A script is compiled whole before it runs: each verb's parse function checks
+// its arguments and returns an action, so a mistake on the last line is reported
+// before the first has taken any time. docs/script.md describes the language.
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/azsim/azsim/controllers/defect"
+	"github.com/azsim/azsim/internal/input"
+	"github.com/azsim/azsim/internal/script"
+)
+
+// maxErrors bounds the report on a file that is no script at all.
+const maxErrors = 10
+
+// Line is a line of a script. Number is zero for one that no file holds.
+type Line struct {
+	File   string
+	Number int
+	Text   string
+}
+
+// Program is a checked script. Running it does not change it.
+type Program struct {
+	Summary  string
+	Seed     *uint64 // nil if the script names none
+	Defects  []defect.Name
+	Warnings []string
+	// Objects are those that the script applies, as they would be stored.
+	Objects []*unstructured.Unstructured
+	// NeedsFake is the first line that cannot run against real Azure, or nil.
+	NeedsFake *Line
+
+	explored bool
+	settings []setting
+	header   []script.Line
+	steps    []step
+	files    []file   // every file that a line reads
+	marks    []string // the names that lines have given
+	faults   []string
+}
+
+// step is one command, ready to run.
+type step struct {
+	line Line
+	// portable means the same without the environment or any file but Program.files.
+	portable script.Line
+	run      action
+}
+
+// action carries out a command.
+type action func(*Run) error
+
+// Sources says where a script's manifests and variables come from, beyond its
+// own attachments and lines. The zero value offers nothing.
+type Sources struct {
+	Dir       string // empty for none
+	Variables input.Lookup
+	// Library returns a manifest that every script may use.
+	Library func(name string) ([]byte, bool)
+}
+
+// Compile checks a scenario file. Every error is or wraps an *input.Error.
+func Compile(name string, data []byte, sources Sources) (*Program, error) {
+	parsed, err := script.Parse(name, data)
+	if err != nil {
+		return nil, err
+	}
+	c := &checker{name: name, sources: sources, Program: Program{Summary: parsed.Summary}}
+	for _, attached := range parsed.Files {
+		c.attached = append(c.attached, file{name: attached.Name, origin: name, firstLine: attached.FirstLine, data: attached.Data})
+	}
+	return c.compile(parsed.Lines)
+}
+
+// CompileManifest makes the script that brings a manifest's clusters up and
+// deletes them.
+func CompileManifest(name string, data []byte, variables input.Lookup) (*Program, error) {
+	data, err := input.Decode(name, data)
+	if err != nil {
+		return nil, err
+	}
+	base := filepath.Base(name)
+	c := &checker{
+		name:     name,
+		sources:  Sources{Variables: variables},
+		attached: []file{{name: base, origin: name, firstLine: 1, data: data}},
+		Program:  Program{Summary: base + " comes up, is deleted, and leaves nothing in Azure."},
+	}
+	program, err := c.compile([]script.Line{
+		command("apply", base), command("await", "ready"), command("delete", "cluster"), command("await", "gone"),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(program.Objects, func(o *unstructured.Unstructured) bool { return o.GroupVersionKind().GroupKind() == clusterKind }) {
+		return nil, input.Errorf(name, 1, "the manifest holds no Cluster; to apply it beside one, write a scenario")
+	}
+	return program, nil
+}
+
+func command(verb string, args ...string) script.Line {
+	line := script.Line{Verb: verb, Args: args}
+	line.Text = line.String()
+	return line
+}
+
+// Script returns a scenario file that means the same anywhere.
+func (p *Program) Script() []byte {
+	out := &script.File{Summary: p.Summary, Lines: slices.Concat([]script.Line{command("format", formatVersion)}, p.header)}
+	for _, step := range p.steps {
+		out.Lines = append(out.Lines, step.portable)
+	}
+	for _, f := range p.files {
+		out.Files = append(out.Files, script.Attachment{Name: f.name, Data: f.data})
+	}
+	return script.Format(out)
+}
+
+// checker builds a Program line by line. Its slices are only ever appended to,
+// so a copy of it is a snapshot.
+type checker struct {
+	Program
+	name     string
+	sources  Sources
+	attached []file
+
+	started bool // a command has been seen, so the header is over
+	live    bool // lines come from a prompt, and the world is already running
+
+	line     Line
+	portable script.Line
+}
+
+func (c *checker) compile(lines []script.Line) (*Program, error) {
+	var errs []error
+	for _, line := range lines {
+		if err := c.add(line); err != nil {
+			// Two lines that apply one bad manifest would report it twice.
+			if !slices.ContainsFunc(errs, func(seen error) bool { return seen.Error() == err.Error() }) {
+				errs = append(errs, err)
+			}
+		}
+		if len(errs) == maxErrors {
+			break
+		}
+	}
+	if len(lines) == 0 {
+		errs = append(errs, input.Errorf(c.name, 1, "the scenario holds no commands"))
+	}
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	return &c.Program, nil
+}
+
+// add checks one line and appends it to the header or to the steps.
+func (c *checker) add(line script.Line) error {
+	c.line = Line{File: c.name, Number: line.Number, Text: line.Text}
+	c.portable = script.Line{Verb: line.Verb, Args: slices.Clone(line.Args)}
+	run, err := c.parse(line.Verb, line.Args)
+	switch {
+	case input.IsError(err):
+		return err
+	case err != nil:
+		return &input.Error{File: c.name, Line: line.Number, Cause: err}
+	case run != nil:
+		c.steps = append(c.steps, step{c.line, c.portable, run})
+		c.started = c.started || line.Verb != "fault"
+	case line.Verb != "format":
+		c.header = append(c.header, c.portable)
+	}
+	return nil
+}
+
+// parse checks one command. The action is nil for a line of the header.
+func (c *checker) parse(name string, words []string) (action, error) {
+	all := Verbs()
+	i := slices.IndexFunc(all, func(v Verb) bool { return v.Name == name })
+	if i < 0 {
+		names := make([]string, len(all))
+		for i, v := range all {
+			names[i] = v.Name
+		}
+		return nil, fmt.Errorf("unknown command %.40q%s", name, input.Suggest(name, names))
+	}
+	a := &arguments{words: slices.Clone(words)}
+	run, err := all[i].parse(c, a)
+	if a.err == nil && err == nil {
+		a.refuseLeftovers()
+	}
+	if a.err != nil {
+		return nil, fmt.Errorf("%w; usage: %s", a.err, all[i].Usage)
+	}
+	return run, err
+}
+
+// needsFake records that the current line cannot run against real Azure.
+func (c *checker) needsFake() {
+	if c.NeedsFake == nil {
+		c.NeedsFake = new(c.line)
+	}
+}
+
+func (c *checker) warn(text string) {
+	if !slices.Contains(c.Warnings, text) {
+		c.Warnings = append(c.Warnings, text)
+	}
+}

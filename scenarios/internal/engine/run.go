@@ -1,0 +1,218 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/azsim/azsim/controllers/defect"
+	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/input"
+	"github.com/azsim/azsim/scenarios/internal/inventory"
+	"github.com/azsim/azsim/scenarios/internal/view"
+)
+
+// userName is the caller that a script's own requests come from.
+const userName = "user"
+
+// restLimit is how long the world has to come to rest once faults stop. Work
+// queues back off for up to 1000s, and a recovery may need two such turns.
+const restLimit = time.Hour
+
+// Options describe one run. scenarios.Options describes the fields.
+type Options struct {
+	Seed                   uint64
+	Defects                []defect.Name
+	Settings               []string
+	Observe                func(trace.Event)
+	Logs                   bool
+	Real                   *harness.RealAzure
+	Subscription, Location string
+}
+
+// Outcome is what came of a run.
+type Outcome struct {
+	*harness.Result
+	Defects  []defect.Name
+	Line     Line
+	Pending  []string
+	Machines []view.Machine
+}
+
+// Run is the state of one run, which actions work on.
+type Run struct {
+	World *harness.World
+	// Kube is the management cluster in use.
+	Kube    *harness.Cluster
+	Azure   *inventory.Inventory
+	View    *view.View
+	Defects defect.Set
+
+	engine   *Engine
+	options  Options
+	settings settings
+	explored bool
+
+	line     Line
+	output   *strings.Builder  // nil unless someone is at a prompt
+	applied  map[string][]byte // what each object's manifest last said
+	marks    map[string]int    // the length of the trace at each
+	faults   []*namedFault
+	machines []view.Machine // when last all were ready
+}
+
+// Run runs a program, and then requires the world to come to rest.
+func (e *Engine) Run(ctx context.Context, p *Program, options Options) *Outcome {
+	return e.run(ctx, p, options, func(r *Run) error {
+		for _, step := range p.steps {
+			err := r.do(step)
+			if errors.Is(err, errStop) {
+				return nil
+			}
+			if err != nil && r.excused(err) {
+				r.World.Note("the added faults have upset the script, so it ends here: %v", err)
+				break
+			}
+			if err != nil {
+				return err
+			}
+		}
+		r.line = Line{}
+		quiet := r.settings.quietTime()
+		return r.World.Rest(quiet, quiet+restLimit)
+	})
+}
+
+func (e *Engine) run(ctx context.Context, p *Program, options Options, main func(*Run) error) *Outcome {
+	defects := slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Defects, options.Defects))))
+	r := &Run{engine: e, options: options, explored: p.explored, applied: map[string][]byte{}, marks: map[string]int{}}
+	if err := r.configure(p, defects); err != nil {
+		return &Outcome{Result: &harness.Result{Seed: options.Seed, Err: err}}
+	}
+
+	// After a hang the script is stuck for good, and never sends.
+	ended := make(chan Outcome, 1)
+	result := e.harness.Run(ctx, harness.Options{
+		Seed: options.Seed, Azure: r.settings.azure, Real: options.Real, Observe: options.Observe, Logs: options.Logs,
+	}, func(w *harness.World) error {
+		if err := r.populate(w); err != nil {
+			return err
+		}
+		err := main(r)
+		ended <- r.outcome(err != nil)
+		return err
+	})
+
+	var outcome Outcome
+	if len(ended) > 0 {
+		outcome = <-ended
+	}
+	outcome.Result, outcome.Defects = result, defects
+	// Some mistakes in a manifest show only to an API server.
+	if result.Violation != nil && input.IsError(result.Violation.Cause) {
+		result.Violation, result.Err = nil, result.Violation.Cause
+	}
+	return &outcome
+}
+
+func (r *Run) configure(p *Program, defects []defect.Name) error {
+	if line := p.NeedsFake; line != nil && r.options.Real != nil {
+		return input.Errorf(line.File, line.Number, "%q needs the fake Azure", line.Text)
+	}
+	names := make([]string, len(defects))
+	for i, name := range defects {
+		names[i] = string(name)
+	}
+	var err error
+	if r.Defects, err = defect.Parse(names...); err != nil {
+		return &input.Error{Cause: err}
+	}
+	for _, change := range p.settings {
+		change(&r.settings)
+	}
+	for _, word := range r.options.Settings {
+		change, _, err := parseSetting(word)
+		if err != nil {
+			return &input.Error{Cause: err}
+		}
+		change(&r.settings)
+	}
+	return nil
+}
+
+func (r *Run) outcome(failed bool) Outcome {
+	outcome := Outcome{Machines: r.machines}
+	if machines := r.View.Machines(); len(machines) > 0 {
+		outcome.Machines = machines
+	}
+	if failed {
+		outcome.Line, outcome.Pending = r.line, r.pending()
+	}
+	return outcome
+}
+
+// pending lists what has yet to happen, in Kubernetes and in Azure.
+func (r *Run) pending() []string {
+	var pending []string
+	for _, item := range r.View.Pending() {
+		pending = append(pending, item.String())
+	}
+	for _, op := range r.Azure.Operations() {
+		text := strings.Join(strings.Fields(fmt.Sprint(op.Method, " ", pathOf(op.Type, op.Name), " ", op.Action)), " ")
+		if op.Held {
+			pending = append(pending, text+": held by a fault")
+		} else {
+			pending = append(pending, text+": running")
+		}
+	}
+	for _, name := range r.World.Processes() {
+		if !r.World.Running(name) {
+			pending = append(pending, name+": down")
+		}
+	}
+	return pending
+}
+
+// do runs one step.
+func (r *Run) do(s step) error {
+	r.line = s.line
+	r.World.Note("> %s", s.line.Text)
+	err := s.run(r)
+	if stopped := context.Cause(r.World.Context()); stopped != nil {
+		return stopped // whatever the step made of it
+	}
+	return err
+}
+
+// endsRun reports whether err is more than the failure of one command.
+func (r *Run) endsRun(err error) bool {
+	return r.World.Context().Err() != nil || errors.Is(err, errStop)
+}
+
+// excused reports whether the faults that exploration added may be to blame for err.
+func (r *Run) excused(err error) bool {
+	_, required := errors.AsType[unmetRequirement](err)
+	return r.explored && !required && !r.endsRun(err) && !input.IsError(err)
+}
+
+// user returns the client with which the script writes to a cluster.
+func (r *Run) user(cluster *harness.Cluster) client.Client {
+	return r.World.Actor(userName).Client(cluster)
+}
+
+// print shows text to whoever is at the prompt, or else puts it in the trace.
+func (r *Run) print(text string) {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimRight(line, " \n"); r.output != nil {
+			r.output.WriteString(line + "\n")
+		} else {
+			r.World.Note("%s", line)
+		}
+	}
+}

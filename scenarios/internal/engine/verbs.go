@@ -1,0 +1,48 @@
+package engine
+
+// Verb is a command of the script language.
+type Verb struct {
+	Name, Usage, Summary string
+
+	parse func(*checker, *arguments) (action, error)
+}
+
+// Verbs returns every command, in the order of docs/script.md.
+func Verbs() []Verb {
+	return []Verb{
+		{"apply", "apply FILE [NAME=VALUE]...", "create or update the objects of a manifest", parseApply},
+		{"patch", "patch OBJECTS PATCH [subresource=status]", "apply a merge patch in JSON or YAML", parsePatch},
+		{"scale", "scale OBJECTS N", "set spec.replicas", parseScale},
+		{"annotate", "annotate OBJECTS KEY=VALUE|KEY-...", "set or remove annotations", parseMetadata("annotations")},
+		{"label", "label OBJECTS KEY=VALUE|KEY-...", "set or remove labels", parseMetadata("labels")},
+		{"delete", "delete OBJECTS", "ask for deletion, without waiting", parseDelete},
+
+		{"advance", "advance DURATION", "let time pass", parseAdvance},
+		{"await", "await SUBJECT [within=DURATION]", "run until something holds or happens", parseAwait},
+		{"settle", "settle [quiet=DURATION] [within=DURATION]", "run until nothing changes", parseSettle},
+		{"step", "step [N] [reconcile]", "run N events, or N reconciles", parseStep},
+		{"expect", "expect SUBJECT", "fail unless something holds now", parseExpect},
+		{"require", "require SUBJECT", "expect, even under added faults", parseRequire},
+
+		{"crash", "crash PROCESS", "kill a process", parseCrash},
+		{"start", "start PROCESS", "start a crashed process", parseStart},
+		{"restart", "restart PROCESS", "crash a process and start it at once", parseRestart},
+
+		{"fault", "fault KIND [METHOD] [TARGET] [KEY=VALUE]... [as=NAME]", "inject a fault", parseFault},
+		{"release", "release [NAME]", "let go of what a fault holds", parseRelease},
+		{"clear", "clear [NAME]", "release and remove a fault", parseClear},
+		{"outside", "outside scale|tag|delete|evict|post|patch|put TARGET ...", "change Azure behind the controllers' backs", parseOutside},
+
+		{"set", "set NAME=VALUE...", "change a setting", parseSet},
+		{"mark", "mark NAME", "name this moment, for since=", parseMark},
+		{"repeat", "repeat N [every=DURATION] COMMAND", "run a command N times", parseRepeat},
+		{"try", "try COMMAND", "run a command, and go on if it fails", parseTry},
+		{"show", "show OBJECTS|azure|instances|operations|buckets|requests|faults|processes|pending", "print a table", parseShow},
+		{"stop", "stop", "end the run without waiting for rest", parseStop},
+
+		{"format", "format " + formatVersion, "give the version of the language", parseFormat},
+		{"seed", "seed N", "choose the seed", parseSeed},
+		{"defect", "defect NAME...", "switch on historical bugs", parseDefect},
+		{"explored", "explored", "let only invariants and require judge the run", parseExplored},
+	}
+}

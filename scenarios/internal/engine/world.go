@@ -1,0 +1,142 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/azsim/azsim/controllers"
+	"github.com/azsim/azsim/controllers/aso"
+	"github.com/azsim/azsim/controllers/credential"
+	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/scenarios/internal/capi"
+	"github.com/azsim/azsim/scenarios/internal/invariant"
+	"github.com/azsim/azsim/scenarios/internal/inventory"
+	"github.com/azsim/azsim/scenarios/internal/kubeadm"
+	"github.com/azsim/azsim/scenarios/internal/kubelet"
+	"github.com/azsim/azsim/scenarios/internal/view"
+)
+
+// Provider is an infrastructure provider. scenarios.Provider describes its fields.
+type Provider struct {
+	Setup       func(context.Context, manager.Manager, controllers.Options) error
+	AddToScheme func(*runtime.Scheme) error
+	CRDs        []*apiextensionsv1.CustomResourceDefinition
+	WithoutASO  bool
+}
+
+// Engine runs programs on one set of API servers.
+type Engine struct {
+	harness        *harness.Harness
+	provider       Provider
+	providerScheme *runtime.Scheme
+}
+
+// New starts the API servers. A nil provider means the bundled one.
+func New(kube harness.Kube, progress io.Writer, provider *Provider) (*Engine, error) {
+	scheme := runtime.NewScheme()
+	crds, err := bundledCRDs()
+	if err := errors.Join(err, capi.AddToScheme(scheme), controllers.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	e := &Engine{provider: Provider{Setup: controllers.Setup}, providerScheme: scheme}
+	if provider != nil {
+		e.provider = *provider
+	}
+	if e.provider.Setup == nil {
+		return nil, errors.New("the provider has no Setup function")
+	}
+	if e.provider.AddToScheme != nil {
+		// Its Go types may have the same kinds as the bundled provider's.
+		e.providerScheme = runtime.NewScheme()
+		if err := errors.Join(capi.AddToScheme(e.providerScheme), e.provider.AddToScheme(e.providerScheme)); err != nil {
+			return nil, fmt.Errorf("the provider's scheme: %w", err)
+		}
+	}
+	crds = slices.DeleteFunc(slices.Clone(crds), func(bundled *apiextensionsv1.CustomResourceDefinition) bool {
+		return slices.ContainsFunc(e.provider.CRDs, func(own *apiextensionsv1.CustomResourceDefinition) bool { return own.Name == bundled.Name })
+	})
+	e.harness, err = harness.New(harness.Config{CRDs: append(crds, e.provider.CRDs...), Scheme: scheme, Kube: kube, Progress: progress})
+	if err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// Close stops the API servers.
+func (e *Engine) Close() error { return e.harness.Close() }
+
+// populate turns an empty world into the Cluster API world.
+func (r *Run) populate(w *harness.World) error {
+	r.World, r.Kube = w, w.Kube()
+	r.Azure = inventory.New(w, r.settings.asoPoll)
+	kubelets := kubelet.New(w, r.Azure)
+	r.View = view.New(r.Azure, kubelets)
+	w.Check(invariant.Standing(r.View, invariant.Options{Debounce: r.settings.debounce()})...)
+	if err := w.Start("kubelet", kubelets.Start); err != nil {
+		return err
+	}
+	return r.startControllers(r.Kube, "")
+}
+
+// addManagement adds a management cluster with controllers of its own, whose
+// names end in suffix.
+func (r *Run) addManagement(name, suffix string) (*harness.Cluster, error) {
+	cluster, err := r.World.AddManagementCluster(name)
+	if err != nil {
+		return nil, err
+	}
+	return cluster, r.startControllers(cluster, suffix)
+}
+
+func (r *Run) startControllers(cluster *harness.Cluster, suffix string) error {
+	r.View.AddManagement(cluster)
+	for _, process := range []struct {
+		name  string
+		start func(*harness.Process, *harness.Cluster) error
+	}{
+		{"capi", capi.Start}, {"kubeadm", kubeadm.Start}, {"provider", r.startProvider}, {"aso", r.startASO},
+	} {
+		if process.name == "aso" && r.engine.provider.WithoutASO {
+			continue
+		}
+		if err := r.World.Start(process.name+suffix, func(p *harness.Process) error { return process.start(p, cluster) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Run) startProvider(p *harness.Process, cluster *harness.Cluster) error {
+	return p.StartManager(cluster, manager.Options{Scheme: r.engine.providerScheme}, func(mgr manager.Manager) error {
+		workloads, err := capi.NewClusterCache(p.Context(), mgr, p)
+		if err != nil {
+			return err
+		}
+		return r.engine.provider.Setup(p.Context(), mgr, controllers.Options{
+			Credential:    credential.Fixed(p.AzureCredential()),
+			ClientOptions: p.AzureOptions(),
+			Workloads:     workloads,
+			Intervals:     r.settings.intervals,
+			Defects:       r.Defects,
+		})
+	})
+}
+
+func (r *Run) startASO(p *harness.Process, cluster *harness.Cluster) error {
+	return p.StartManager(cluster, manager.Options{}, func(mgr manager.Manager) error {
+		return aso.Setup(p.Context(), mgr, aso.Options{
+			Credential:    credential.Fixed(p.AzureCredential()),
+			ClientOptions: p.AzureOptions(),
+			Poll:          r.settings.asoPoll,
+			Resync:        r.settings.intervals.Resync,
+			Defects:       r.Defects,
+		})
+	})
+}

@@ -1,0 +1,168 @@
+// Package scenarios runs scripts against a Cluster API management cluster and
+// an Azure provider: the bundled one, or your own.
+//
+// The world holds upstream Cluster API's core reconcilers, the provider, and
+// stand-ins for kubeadm and the kubelets. Every run is held to the standing
+// invariants. docs/script.md describes the language, and docs/scenarios.md the
+// catalog.
+//
+//	simulator, err := scenarios.New(scenarios.Config{})
+//	...
+//	defer simulator.Close()
+//	scenario, err := scenarios.Load("machinepool-lifecycle", nil)
+//	...
+//	result := simulator.Run(ctx, scenario, scenarios.Options{Seed: 1})
+package scenarios
+
+import (
+	"embed"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/azsim/azsim/controllers/defect"
+	"github.com/azsim/azsim/internal/input"
+	"github.com/azsim/azsim/internal/script"
+	"github.com/azsim/azsim/scenarios/internal/engine"
+)
+
+//go:embed catalog/*.txtar library/*.yaml
+var bundled embed.FS
+
+const extension = ".txtar"
+
+// Variables gives the value of a manifest's variable, and whether it is set.
+// [os.LookupEnv] is one. Nil has none.
+type Variables = func(name string) (string, bool)
+
+// A Scenario is a script that has been checked. It can be run any number of times.
+type Scenario struct {
+	name    string
+	program *engine.Program
+}
+
+// A Line is one command of a scenario. Its Number is zero if no file holds it,
+// as with the commands that run a manifest.
+type Line struct {
+	File   string
+	Number int
+	Text   string
+}
+
+// Names returns the names of the catalog's scenarios, in order.
+func Names() []string {
+	entries, _ := bundled.ReadDir("catalog") // it is embedded
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = strings.TrimSuffix(entry.Name(), extension)
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Summary says in a sentence what a scenario of the catalog shows, without the
+// work of loading it. It returns "" for any other name.
+func Summary(name string) string {
+	data, _ := fromCatalog(name)
+	file, err := script.Parse(name, data)
+	if err != nil {
+		return ""
+	}
+	return file.Summary
+}
+
+func fromCatalog(name string) ([]byte, bool) {
+	data, err := bundled.ReadFile("catalog/" + name + extension)
+	return data, err == nil
+}
+
+func fromLibrary(name string) ([]byte, bool) {
+	data, err := bundled.ReadFile("library/" + name)
+	return data, err == nil
+}
+
+// Load returns a scenario of the catalog by its name, or else reads a file as
+// [Parse] does. The catalog takes no variables.
+func Load(nameOrPath string, variables Variables) (*Scenario, error) {
+	if data, ok := fromCatalog(nameOrPath); ok {
+		program, err := engine.Compile(nameOrPath+extension, data, engine.Sources{Library: fromLibrary})
+		return named(nameOrPath, program, err)
+	}
+	data, err := input.Read(nameOrPath)
+	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(nameOrPath, "./"+string(os.PathSeparator)) {
+		return nil, input.Errorf("", 0, "unknown scenario %q (sim list shows the catalog)%s", nameOrPath, input.Suggest(nameOrPath, Names()))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return Parse(nameOrPath, data, variables)
+}
+
+// Parse checks a scenario whole, manifests included. An error names the file,
+// the line and the cause of each mistake.
+//
+// If path ends in .yaml, .yml or .json, data is a manifest, and the scenario
+// applies it, waits until it is ready, deletes it, and waits until nothing is
+// left in Azure. Otherwise data is a script, which may apply files beside path.
+func Parse(path string, data []byte, variables Variables) (*Scenario, error) {
+	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	if slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
+		program, err := engine.CompileManifest(path, data, variables)
+		return named(name, program, err)
+	}
+	program, err := engine.Compile(path, data, engine.Sources{Dir: filepath.Dir(path), Variables: variables, Library: fromLibrary})
+	return named(name, program, err)
+}
+
+func named(name string, program *engine.Program, err error) (*Scenario, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Scenario{name, program}, nil
+}
+
+// Name returns the name of the scenario's file, less its folder and extension.
+func (s *Scenario) Name() string { return s.name }
+
+// Summary returns the first paragraph of the opening comment.
+func (s *Scenario) Summary() string { return s.program.Summary }
+
+// Warnings names the objects that will be skipped, such as add-ons.
+func (s *Scenario) Warnings() []string { return slices.Clone(s.program.Warnings) }
+
+// Seed returns the seed that the scenario names, if it names one.
+func (s *Scenario) Seed() (uint64, bool) {
+	if s.program.Seed == nil {
+		return 0, false
+	}
+	return *s.program.Seed, true
+}
+
+// Defects returns the defects that the scenario switches on.
+func (s *Scenario) Defects() []defect.Name { return slices.Clone(s.program.Defects) }
+
+// NeedsFake returns the first line that cannot run against real Azure, if there is one.
+func (s *Scenario) NeedsFake() (Line, bool) {
+	if s.program.NeedsFake == nil {
+		return Line{}, false
+	}
+	return Line(*s.program.NeedsFake), true
+}
+
+// Objects returns every object that the scenario applies, as it would be stored.
+func (s *Scenario) Objects() []*unstructured.Unstructured {
+	objects := make([]*unstructured.Unstructured, len(s.program.Objects))
+	for i, object := range s.program.Objects {
+		objects[i] = object.DeepCopy()
+	}
+	return objects
+}
+
+// Script returns the scenario as a self-contained file: its manifests attached,
+// and its variables written out. Those that fill a Secret are replaced.
+func (s *Scenario) Script() []byte { return s.program.Script() }
