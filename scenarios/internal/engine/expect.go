@@ -24,7 +24,7 @@ func (c *checker) subject(a *arguments) subject {
 	case "ready":
 		return state((*Run).ready)
 	case "gone":
-		return state((*Run).gone)
+		return state(func(r *Run) error { return r.View.Gone() })
 	case "azure":
 		return documents(a.resources().documents, a)
 	case "fault":
@@ -87,20 +87,10 @@ func (r *Run) ready() error {
 	if len(r.Kube.Objects(clusterKind)) == 0 {
 		return errors.New("there is no Cluster")
 	}
-	if pending := r.View.Pending(); len(pending) > 0 {
-		return fmt.Errorf("%s%s", pending[0], andMore(len(pending)-1))
+	if err := r.View.Ready(); err != nil {
+		return err
 	}
 	r.machines = r.View.Machines()
-	return nil
-}
-
-func (r *Run) gone() error {
-	if clusters := r.Kube.Objects(clusterKind); len(clusters) > 0 {
-		return errors.New("a Cluster still exists")
-	}
-	if left := r.View.Leftovers(); len(left) > 0 {
-		return fmt.Errorf("Azure still holds %s%s", left[0], andMore(len(left)-1)) //nolint:staticcheck // a name
-	}
 	return nil
 }
 

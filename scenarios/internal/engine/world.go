@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -35,6 +36,7 @@ type Provider struct {
 type Engine struct {
 	harness        *harness.Harness
 	provider       Provider
+	bundled        bool
 	providerScheme *runtime.Scheme
 }
 
@@ -45,7 +47,7 @@ func New(kube harness.Kube, progress io.Writer, provider *Provider) (*Engine, er
 	if err := errors.Join(err, capi.AddToScheme(scheme), controllers.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	e := &Engine{provider: Provider{Setup: controllers.Setup}, providerScheme: scheme}
+	e := &Engine{provider: Provider{Setup: controllers.Setup}, bundled: provider == nil, providerScheme: scheme}
 	if provider != nil {
 		e.provider = *provider
 	}
@@ -78,11 +80,22 @@ func (r *Run) populate(w *harness.World) error {
 	r.Azure = inventory.New(w, r.settings.asoPoll)
 	kubelets := kubelet.New(w, r.Azure)
 	r.View = view.New(r.Azure, kubelets)
-	w.Check(invariant.Standing(r.View, invariant.Options{Debounce: r.settings.debounce()})...)
+	w.Check(invariant.Standing(r.View, invariant.Options{
+		Debounce: r.promisedDebounce,
+		Resync:   func() time.Duration { return r.settings.intervals.Resync },
+	})...)
 	if err := w.Start("kubelet", kubelets.Start); err != nil {
 		return err
 	}
 	return r.startControllers(r.Kube, "")
+}
+
+// promisedDebounce is zero for a user's provider, which need not debounce.
+func (r *Run) promisedDebounce() time.Duration {
+	if !r.engine.bundled {
+		return 0
+	}
+	return r.settings.debounce()
 }
 
 // addManagement adds a management cluster with controllers of its own, whose
