@@ -10,6 +10,7 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
@@ -55,11 +56,15 @@ func Refuse(info *request.RequestInfo) (response Response, refused bool) {
 
 // Failure returns a response that holds a failed Status.
 func Failure(code int32, reason metav1.StatusReason, message string) Response {
-	body, _ := json.Marshal(metav1.Status{ // strings and numbers always encode
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"},
-		Status:   metav1.StatusFailure, Code: code, Reason: reason, Message: message,
-	})
-	return Response{Status: int(code), Header: http.Header{"Content-Type": {"application/json"}}, Body: body}
+	return Refusal(&apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Reason: reason, Message: message}})
+}
+
+// Refusal returns the response that carries err.
+func Refusal(err *apierrors.StatusError) Response {
+	status := err.Status()
+	status.APIVersion, status.Kind = "v1", "Status"
+	body, _ := json.Marshal(status) // strings and numbers always encode
+	return Response{Status: int(status.Code), Header: http.Header{"Content-Type": {"application/json"}}, Body: body}
 }
 
 // CheckCRDs reports the first definition that no backend can serve. It leaves

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +24,8 @@ import (
 type cluster struct {
 	backend *backend
 	data    *database
+	// decoded holds the shortcut's *decoded objects by key.
+	decoded sync.Map
 }
 
 var administrator = &user.DefaultInfo{Name: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
@@ -49,6 +52,9 @@ func (c *cluster) Do(in apiserver.Request) (response apiserver.Response, err err
 	}
 
 	ctx := request.WithRequestInfo(&call{Context: context.Background(), data: c.data, admit: in.Admit}, info)
+	if response, err := c.shortcut(ctx, in, target, info); err == nil {
+		return response, nil
+	}
 	ctx = audit.WithAuditContext(request.WithUser(ctx, administrator)) // PATCH panics without an audit context
 	out := &recorder{header: http.Header{}, status: http.StatusOK}
 	filters.WithWarningRecorder(handler).ServeHTTP(out, (&http.Request{

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"net/http"
+	"sync"
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -23,10 +24,12 @@ type customResources struct {
 	handler http.Handler
 	// served holds resourcePaths.
 	served sets.Set[schema.GroupVersionResource]
+	// stored holds the storage versions, for the shortcut.
+	stored map[schema.GroupVersionResource]func() (*customKind, error)
 }
 
 func newCustomResources(crds []*apiextensionsv1.CustomResourceDefinition) (*customResources, error) {
-	c := &customResources{served: sets.New[schema.GroupVersionResource]()}
+	c := &customResources{served: sets.New[schema.GroupVersionResource](), stored: map[schema.GroupVersionResource]func() (*customKind, error){}}
 	// The informer is never started: its cache is filled by hand.
 	informer := crdinformers.NewSharedInformerFactory(nil, 0).Apiextensions().V1().CustomResourceDefinitions()
 	for _, crd := range crds {
@@ -34,6 +37,10 @@ func newCustomResources(crds []*apiextensionsv1.CustomResourceDefinition) (*cust
 			return nil, err
 		}
 		for _, version := range crd.Spec.Versions {
+			if version.Storage && !version.Deprecated && !crd.Spec.PreserveUnknownFields {
+				resource := schema.GroupVersionResource{Group: crd.Spec.Group, Version: version.Name, Resource: crd.Spec.Names.Plural}
+				c.stored[resource] = sync.OnceValues(func() (*customKind, error) { return compileKind(crd, version) })
+			}
 			for _, resource := range customAPIResources(crd, version) {
 				c.served.Insert(schema.GroupVersionResource{Group: crd.Spec.Group, Version: version.Name, Resource: resource.Name})
 			}

@@ -1,0 +1,172 @@
+package embedded
+
+// Most of what controllers write is merge patches of custom resources, and the
+// real handler spends most of each on turning the object, above all its managed
+// fields, into JSON and back. The shortcut takes the same steps, with the same
+// pruning, defaulting and validation code, on an object that stays decoded. It
+// serves only what is plain, and leaves the rest, untouched, to the real handler.
+// TestShortcutAgreesWithHandler holds the two to the same bytes.
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/sjson"
+	"go.etcd.io/etcd/client/v3/kubernetes"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/registry/generic/registry"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/warning"
+
+	"github.com/azsim/azsim/harness/internal/apiserver"
+)
+
+// errNotPlain sends a request on to the real handler, as does any other error.
+var errNotPlain = errors.New("not a plain request")
+
+var plainManager = regexp.MustCompile(`^[ -~]{1,128}$`)
+
+// shortcut answers a request if it can. If it cannot, it has changed nothing.
+func (c *cluster) shortcut(ctx context.Context, in apiserver.Request, target *url.URL, info *request.RequestInfo) (apiserver.Response, error) {
+	compile := c.backend.custom.stored[schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource}]
+	if compile == nil || in.Admit != nil || info.Verb != "patch" || in.ContentType != string(types.MergePatchType) || in.Accept != runtime.ContentTypeJSON {
+		return apiserver.Response{}, errNotPlain
+	}
+	query := target.Query()
+	manager := query.Get("fieldManager")
+	if manager == "" {
+		manager, _, _ = strings.Cut(in.UserAgent, "/")
+	}
+	query.Del("fieldManager")
+	kind, err := compile()
+	if err != nil || len(query) > 0 || !plainManager.MatchString(manager) || len(in.Body) > maxRequestBytes || kind.strategies[info.Subresource] == nil {
+		return apiserver.Response{}, errNotPlain
+	}
+	patch, err := parsePlainPatch(in.Body)
+	if err != nil {
+		return apiserver.Response{}, err
+	}
+	return c.mergePatch(request.WithNamespace(ctx, info.Namespace), kind, info, patch, manager)
+}
+
+func (c *cluster) mergePatch(ctx context.Context, kind *customKind, info *request.RequestInfo, patch map[string]any, manager string) (apiserver.Response, error) {
+	resource := schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}
+	key := path.Join(keyPrefix, resource.String(), info.Namespace, info.Name)
+	old, err := c.load(ctx, key, kind)
+	if err != nil {
+		return apiserver.Response{}, err
+	}
+	object := old.object.DeepCopy()
+	mergeInto(object.Object, patch)
+	if err := kind.coerce(object, patch["metadata"] != nil); err != nil {
+		return apiserver.Response{}, err
+	}
+	if object.GetName() != info.Name || object.GetNamespace() != info.Namespace || object.GetUID() != old.object.GetUID() || repeatsOwner(object) {
+		return apiserver.Response{}, errNotPlain
+	}
+	if version, _ := strconv.ParseUint(object.GetResourceVersion(), 10, 63); version == 0 {
+		return apiserver.Response{}, errNotPlain
+	} else if int64(version) != old.revision {
+		return apiserver.Refusal(apierrors.NewConflict(resource, info.Name, errors.New(registry.OptimisticLockErrorMsg))), nil
+	}
+
+	changes, err := kind.compare(old.object, object, patch, info.Subresource)
+	if err != nil {
+		return apiserver.Response{}, err
+	}
+	owners, err := old.owners.after(changes, metav1.ManagedFieldsEntry{
+		Manager: manager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: object.GetAPIVersion(), Subresource: info.Subresource,
+	})
+	if err != nil {
+		return apiserver.Response{}, err
+	}
+	var warned anyWarning
+	if err := rest.BeforeUpdate(kind.strategies[info.Subresource], warning.WithWarningRecorder(ctx, &warned), object, old.object); err != nil {
+		return apiserver.Response{}, err
+	}
+	if bool(warned) || object.GetDeletionTimestamp() != nil && len(object.GetFinalizers()) == 0 {
+		return apiserver.Response{}, errNotPlain
+	}
+	return c.store(key, old, &decoded{object: object, owners: owners})
+}
+
+// decoded is a stored custom resource. Nothing in it is ever changed.
+type decoded struct {
+	revision int64
+	value    []byte
+	// object lacks its managed fields.
+	object *unstructured.Unstructured
+	owners owners
+}
+
+func (c *cluster) load(ctx context.Context, key string, kind *customKind) (*decoded, error) {
+	stored, err := etcd{}.Get(ctx, key, kubernetes.GetOptions{})
+	if err != nil || stored.KV == nil {
+		return nil, errNotPlain
+	}
+	if known, ok := c.decoded.Load(key); ok && known.(*decoded).revision == stored.KV.ModRevision {
+		return known.(*decoded), nil
+	}
+	d := &decoded{revision: stored.KV.ModRevision, value: stored.KV.Value}
+	if d.object, d.owners, err = kind.decode(d.value); err != nil {
+		return nil, err
+	}
+	d.object.SetResourceVersion(strconv.FormatInt(d.revision, 10))
+	c.decoded.Store(key, d)
+	return d, nil
+}
+
+// store replaces old with next, unless they are the same, and answers with it.
+func (c *cluster) store(key string, old, next *decoded) (apiserver.Response, error) {
+	metadata := next.object.Object["metadata"].(map[string]any)
+	delete(metadata, "resourceVersion")
+	metadata["managedFields"] = next.owners
+	value, err := appendJSON(make([]byte, 0, len(old.value)+512), next.object.Object)
+	if err != nil {
+		return apiserver.Response{}, err
+	}
+	delete(metadata, "managedFields")
+
+	next.value, next.revision = append(value, '\n'), old.revision
+	if !bytes.Equal(next.value, old.value) {
+		put, err := c.data.put(key, next.value, old.revision)
+		if err != nil || !put.Succeeded {
+			return apiserver.Response{}, errNotPlain
+		}
+		next.revision = put.Revision
+	}
+	version := strconv.FormatInt(next.revision, 10)
+	next.object.SetResourceVersion(version)
+	c.decoded.Store(key, next)
+	body, _ := sjson.SetBytes(next.value, "metadata.resourceVersion", version) // fails only on a bad path
+	return apiserver.Response{Status: http.StatusOK, Header: http.Header{"Content-Type": {runtime.ContentTypeJSON}}, Body: body}, nil
+}
+
+func repeatsOwner(object *unstructured.Unstructured) bool {
+	seen := map[types.UID]bool{}
+	for _, owner := range object.GetOwnerReferences() {
+		if seen[owner.UID] {
+			return true
+		}
+		seen[owner.UID] = true
+	}
+	return false
+}
+
+// anyWarning records whether a request earned a warning.
+type anyWarning bool
+
+func (w *anyWarning) AddWarning(_, _ string) { *w = true }
