@@ -156,7 +156,7 @@ func (s *ScaleSet) submitDeletion(ctx context.Context, victims batch) (deleteOpe
 
 func (s *ScaleSet) awaitDeletion(deletion deleteOperation, victims batch) {
 	ctx := s.client.lifetime
-	err := deletion.wait(ctx)
+	_, err := deletion.wait(ctx)
 	if codeOf(err) == "OperationPreempted" {
 		err = s.retryDeletion(ctx, victims)
 	}
@@ -193,7 +193,8 @@ func (s *ScaleSet) retryDeletion(ctx context.Context, victims batch) error {
 	if err != nil || deletion.poller == nil {
 		return err
 	}
-	return deletion.wait(ctx)
+	_, err = deletion.wait(ctx)
+	return err
 }
 
 func (s *ScaleSet) replanDeletion(ctx context.Context, victims batch) (batch, error) {

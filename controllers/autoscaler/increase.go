@@ -113,12 +113,16 @@ func (s *ScaleSet) submitResize(ctx context.Context, model *armcompute.VirtualMa
 
 func (s *ScaleSet) awaitResize(resize resizeOperation) {
 	ctx := s.client.lifetime
-	if err := resize.wait(ctx); err != nil {
+	result, err := resize.wait(ctx)
+	if err != nil {
 		s.client.caches.update(s.expireAll)
 		if ctx.Err() == nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Resize failed", "scaleSet", s.name)
 		}
 		return
 	}
-	s.client.caches.update(s.expireInstances)
+	s.client.caches.update(func() {
+		s.compare(&result.VirtualMachineScaleSet)
+		s.expireInstances()
+	})
 }

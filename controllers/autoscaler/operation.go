@@ -28,7 +28,7 @@ func (o *operation[T]) submitting(ctx context.Context) (context.Context, context
 
 // wait returns the operation's outcome. A poll that fails says nothing about
 // the operation, so polling goes on unless Azure has refused it for good.
-func (o *operation[T]) wait(ctx context.Context) error {
+func (o *operation[T]) wait(ctx context.Context) (result T, err error) {
 	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	pause := retryAfter(o.reply)
@@ -38,7 +38,7 @@ func (o *operation[T]) wait(ctx context.Context) error {
 		case <-ctx.Done():
 		}
 		if err := ctx.Err(); err != nil {
-			return err
+			return result, err
 		}
 		reply, err := o.poller.Poll(ctx)
 		until, throttled := throttledUntil(err)
@@ -46,13 +46,12 @@ func (o *operation[T]) wait(ctx context.Context) error {
 		case throttled:
 			pause = time.Until(until)
 		case refused(err):
-			return err
+			return result, err
 		default:
 			pause = retryAfter(reply)
 		}
 	}
-	_, err := o.poller.Result(ctx)
-	return err
+	return o.poller.Result(ctx)
 }
 
 // collect returns the items of every page.

@@ -26,7 +26,7 @@ type ScaleSet struct {
 	model           *armcompute.VirtualMachineScaleSet
 	size            int
 	sizeExpiry      time.Time
-	disputed        bool       // a list has contradicted the size before its expiry
+	disputed        bool       // a later reply has contradicted the size before its expiry
 	instances       []Instance // nil until first listed
 	instancesExpiry time.Time
 	listNotBefore   time.Time       // the end of the last throttling of the instance list
@@ -55,7 +55,7 @@ func (s *ScaleSet) DecreaseTargetSize(ctx context.Context) error {
 }
 
 func (s *ScaleSet) refreshSize(ctx context.Context) error {
-	// Either that list was stale, or someone else has resized the set.
+	// Either that reply was stale, or someone else has resized the set.
 	if s.disputed {
 		return s.readModel(ctx)
 	}
@@ -102,9 +102,9 @@ func (s *ScaleSet) adopt(model *armcompute.VirtualMachineScaleSet, expiry time.T
 	return nil
 }
 
-// compare notes a newly listed model that disagrees with a size still in force.
-func (s *ScaleSet) compare(listed *armcompute.VirtualMachineScaleSet) {
-	if listed != nil && listed.SKU != nil && time.Now().Before(s.sizeExpiry) && ptr.Deref(listed.SKU.Capacity, 0) != int64(s.size) {
+// compare notes a newly read model that disagrees with a size still in force.
+func (s *ScaleSet) compare(read *armcompute.VirtualMachineScaleSet) {
+	if read != nil && read.SKU != nil && time.Now().Before(s.sizeExpiry) && ptr.Deref(read.SKU.Capacity, 0) != int64(s.size) {
 		s.disputed = true
 	}
 }
