@@ -64,6 +64,7 @@ type Run struct {
 	applied  map[string][]byte // what each object's manifest last said
 	marks    map[string]int    // the length of the trace at each
 	faults   []*namedFault
+	move     *move
 	machines []view.Machine // when last all were ready
 }
 

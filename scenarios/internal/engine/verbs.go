@@ -27,6 +27,7 @@ func Verbs() []Verb {
 		{"crash", "crash PROCESS", "kill a process", parseCrash},
 		{"start", "start PROCESS", "start a crashed process", parseStart},
 		{"restart", "restart PROCESS", "crash a process and start it at once", parseRestart},
+		{"move", "move [start|finish] [within=DURATION]", "carry every Cluster to the other management cluster", parseMove},
 
 		{"fault", "fault KIND [METHOD] [TARGET] [KEY=VALUE]... [as=NAME]", "inject a fault", parseFault},
 		{"release", "release [NAME]", "let go of what a fault holds", parseRelease},

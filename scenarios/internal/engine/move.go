@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/scenarios/internal/mover"
+)
+
+// secondSuffix ends the names of the second management cluster and its processes.
+const secondSuffix = "-2"
+
+// moveClusters is a variable so that a test can put clusterctl's own mover here.
+var moveClusters = func(p *harness.Process, from, to *harness.Cluster) error {
+	return mover.Move(p.Context(), p.Client(from), p.Client(to))
+}
+
+// A move is one that has started, and that the script has not seen finish.
+type move struct {
+	to     *harness.Cluster
+	result chan error
+}
+
+// parseMove reads one of:
+//
+//	move           carries every Cluster to the other management cluster
+//	move start     starts that, and lets the script go on
+//	move finish    waits for the end of it
+func parseMove(_ *checker, a *arguments) (action, error) {
+	part := a.oneOf("start", "finish")
+	if part == "start" {
+		return (*Run).startMove, nil
+	}
+	within := a.duration("within", time.Hour)
+	return func(r *Run) error {
+		if part == "" {
+			if err := r.startMove(); err != nil {
+				return err
+			}
+		}
+		return r.finishMove(within)
+	}, nil
+}
+
+func (r *Run) startMove() error {
+	if r.move != nil {
+		return errors.New(`a move has already started; "move finish" waits for it`)
+	}
+	to, err := r.otherManagement()
+	if err != nil {
+		return err
+	}
+	// The mover is no process, because clusterctl cannot resume after a crash.
+	actor, from, result := r.World.Actor("mover"), r.Kube, make(chan error, 1)
+	go func() { result <- moveClusters(actor, from, to) }()
+	r.move = &move{to, result}
+	return nil
+}
+
+func (r *Run) finishMove(within time.Duration) error {
+	if r.move == nil {
+		return errors.New("no move has started")
+	}
+	err := r.World.Until(within, func() error {
+		if len(r.move.result) == 0 {
+			return errors.New("the move has not finished")
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	finished := r.move
+	r.move = nil
+	if err := <-finished.result; err != nil {
+		return fmt.Errorf("the move failed: %w", err)
+	}
+	r.Kube = finished.to
+	return nil
+}
+
+// otherManagement returns the management cluster that is not in use, and starts
+// it the first time.
+func (r *Run) otherManagement() (*harness.Cluster, error) {
+	first := r.World.Kube()
+	if r.Kube != first {
+		return first, nil
+	}
+	if second := r.World.Cluster(first.Name() + secondSuffix); second != nil {
+		return second, nil
+	}
+	return r.addManagement(first.Name()+secondSuffix, secondSuffix)
+}
