@@ -212,6 +212,9 @@ func TestShardsAndWorkersDoNotChangeTheResults(t *testing.T) {
 				b.Shard, b.Workers.Size = Shard{index, 3}, int(index)+2
 				b.mustConduct(t, -1)
 				parts = append(parts, b.runs...)
+				if crash == "" && b.Runs() != uint64(len(b.runs)) {
+					t.Errorf("shard %d announced %d runs and made %d", index, b.Runs(), len(b.runs))
+				}
 			}
 			if diff := cmp.Diff(whole, describe(parts)); diff != "" {
 				t.Errorf("crash %q, shards %v:\n%s", crash, indexes, diff)

@@ -75,3 +75,19 @@ func (s *Shard) String() string {
 func (*Shard) Type() string { return "I/N" }
 
 func (s *Shard) owns(n uint64) bool { return s.Count == 0 || n%s.Count == s.Index%s.Count }
+
+// Runs returns the number of runs that the campaign is to make, or zero if that
+// depends on how it goes.
+func (o Options) Runs() uint64 {
+	const tooMany = 1 << 32
+	if o.Crash != "" || o.Seeds.Last-o.Seeds.First >= tooMany {
+		return 0
+	}
+	seeds, count := o.Seeds.Last-o.Seeds.First+1, max(o.Shard.Count, 1)
+	mine := seeds / count
+	// The seeds left over after whole rounds are those of the shards from the first seed's on.
+	if (o.Shard.Index%count+count-o.Seeds.First%count)%count < seeds%count {
+		mine++
+	}
+	return mine * uint64(len(o.Scenarios))
+}

@@ -71,8 +71,8 @@ func (s *Summary) add(run Run) {
 	}
 }
 
-// Write prints the faults that fired, the causes of failure, and the totals.
-func (s *Summary) Write(w io.Writer) error {
+// write prints the faults that fired, the causes of failure, and the totals.
+func (s *Summary) write(w io.Writer) error {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	row := func(format string, args ...any) { _, _ = fmt.Fprintf(table, format+"\n", args...) } // a Builder never fails
@@ -109,8 +109,8 @@ func (s *Summary) Write(w io.Writer) error {
 	return err
 }
 
-// Write prints a finding's failure and its script.
-func (f *Finding) Write(w io.Writer) error {
+// write prints a finding's failure and its script.
+func (f *Finding) write(w io.Writer) error {
 	var text strings.Builder
 	text.WriteString(strings.TrimSpace(f.Detail) + "\n\n")
 	fmt.Fprintf(&text, "Saved as %s, after %s", f.Saved, count(f.Spent, "further run"))
