@@ -44,6 +44,7 @@ type Program struct {
 	header   []script.Line
 	steps    []step
 	files    []file   // every file that a line reads
+	scaling  bool     // a line has started the autoscaler
 	marks    []string // the names that lines have given
 	faults   []string
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/scenarios/internal/inventory"
+	"github.com/azsim/azsim/scenarios/internal/scaler"
 	"github.com/azsim/azsim/scenarios/internal/view"
 )
 
@@ -64,6 +65,7 @@ type Run struct {
 	applied  map[string][]byte // what each object's manifest last said
 	marks    map[string]int    // the length of the trace at each
 	faults   []*namedFault
+	scaler   *scaler.Scaler // nil until started
 	move     *move
 	machines []view.Machine // when last all were ready
 }

@@ -33,6 +33,7 @@ func Verbs() []Verb {
 		{"release", "release [NAME]", "let go of what a fault holds", parseRelease},
 		{"clear", "clear [NAME]", "release and remove a fault", parseClear},
 		{"outside", "outside scale|tag|delete|evict|post|patch|put TARGET ...", "change Azure behind the controllers' backs", parseOutside},
+		{"autoscaler", "autoscaler start|increase|delete|cleanup|refresh|size|instances|template ...", "drive the autoscaler", parseAutoscaler},
 
 		{"set", "set NAME=VALUE...", "change a setting", parseSet},
 		{"mark", "mark NAME", "name this moment, for since=", parseMark},
