@@ -40,6 +40,9 @@ Exit status: 0 passed, 1 a scenario or invariant failed, 2 bad input,
 	}
 	root.SetVersionTemplate("sim {{.Version}}\n")
 	root.AddCommand(
+		newRunCommand(),
+		newListCommand(),
+		newCleanupCommand(),
 		newOverlayCommand(),
 		newVersionCommand(),
 	)
