@@ -19,6 +19,9 @@ spec:
   location: ${LOCATION:=eastus}
   subscriptionID: 00000000-0000-0000-0000-000000000001
   resourceGroup: ${GROUP:=${CLUSTER:=demo}}
+  networkSpec: ${NETWORK:=null}
+  bastionSpec: ${BASTION:=null}
+  extendedLocation: ${EDGE_ZONE:=null}
   identityRef:
     apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
     kind: AzureClusterIdentity

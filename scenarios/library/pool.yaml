@@ -17,7 +17,7 @@ spec:
     vmSize: ${SIZE:=Standard_D2s_v3}
     spotVMOptions: ${SPOT:=null}
     osDisk:
-      osType: Linux
+      osType: ${OS:=Linux}
       diskSizeGB: 30
 ---
 apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
