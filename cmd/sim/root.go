@@ -41,6 +41,8 @@ Exit status: 0 passed, 1 a scenario or invariant failed, 2 bad input,
 	root.SetVersionTemplate("sim {{.Version}}\n")
 	root.AddCommand(
 		newRunCommand(),
+		newExploreCommand(),
+		newWorkerCommand(),
 		newListCommand(),
 		newCleanupCommand(),
 		newOverlayCommand(),

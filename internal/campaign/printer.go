@@ -23,6 +23,8 @@ type Printer struct {
 	Progress io.Writer
 	// Columns is the width of Progress if that is a terminal, and else zero.
 	Columns int
+	// Replay gives the command that runs a saved file.
+	Replay func(path string) string
 	// Total is the number of runs to come, or zero if that is not known.
 	Total uint64
 	// KeepCases fills Cases, for a JUnit report.
@@ -39,7 +41,7 @@ func (p *Printer) Ran(run Run) error {
 		p.failed++
 	}
 	if p.KeepCases {
-		p.Cases = append(p.Cases, newCase(run))
+		p.Cases = append(p.Cases, p.newCase(run))
 	}
 	defer p.progress(fmt.Sprintf("%s seed %d", run.Scenario, run.Seed))
 	if p.JSON == nil {
@@ -51,13 +53,13 @@ func (p *Printer) Ran(run Run) error {
 	return encoder.Encode(run)
 }
 
-func newCase(run Run) report.Case {
+func (p *Printer) newCase(run Run) report.Case {
 	c := report.Case{Record: run.Record}
 	if len(run.Faults) == 1 { // the runs of --crash share a seed
 		c.Scenario += " with " + run.Faults[0]
 	}
 	if !run.Passed {
-		c.Detail = fmt.Sprintf("%s\nreplay: %s\n", run.Detail, report.Command("sim", "run", run.Saved))
+		c.Detail = fmt.Sprintf("%s\nreplay: %s\n", run.Detail, p.Replay(run.Saved))
 	}
 	return c
 }
@@ -70,7 +72,7 @@ func (p *Printer) Shrinking(f *Finding) {
 // Found prints a finding.
 func (p *Printer) Found(f *Finding) error {
 	p.erase()
-	return f.write(p.Text)
+	return f.write(p.Text, p.Replay(f.Saved))
 }
 
 // Finish prints the summary.

@@ -110,7 +110,7 @@ func (s *Summary) write(w io.Writer) error {
 }
 
 // write prints a finding's failure and its script.
-func (f *Finding) write(w io.Writer) error {
+func (f *Finding) write(w io.Writer, replay string) error {
 	var text strings.Builder
 	text.WriteString(strings.TrimSpace(f.Detail) + "\n\n")
 	fmt.Fprintf(&text, "Saved as %s, after %s", f.Saved, count(f.Spent, "further run"))
@@ -121,7 +121,7 @@ func (f *Finding) write(w io.Writer) error {
 	for _, line := range f.Commands {
 		fmt.Fprintf(&text, "    %s\n", line)
 	}
-	fmt.Fprintf(&text, "replay: %s\n\n", report.Command("sim", "run", f.Saved))
+	fmt.Fprintf(&text, "replay: %s\n\n", replay)
 	_, err := io.WriteString(w, text.String())
 	return err
 }

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"fmt"
@@ -84,7 +85,8 @@ func (w *Worker[Q, A]) Do(ctx context.Context, request Q) (A, error) {
 	case err := <-exchanged:
 		if err != nil {
 			w.retire()
-			return none, &LostError{Reason: c.command.ProcessState.String(), Output: c.output.String()}
+			// Ctrl-C reaches the child too, and may have ended it first.
+			return none, cmp.Or[error](ctx.Err(), &LostError{Reason: c.command.ProcessState.String(), Output: c.output.String()})
 		}
 	}
 	if c.served++; got.Spent || c.served >= w.options.Lifetime {

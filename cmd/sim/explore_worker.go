@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+
+	"github.com/spf13/cobra"
+
+	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/internal/batch"
+	"github.com/azsim/azsim/internal/campaign"
+	"github.com/azsim/azsim/internal/worker"
+	"github.com/azsim/azsim/scenarios"
+)
+
+const (
+	workerName = "explore-worker"
+	// Libraries keep a few kilobytes of every manager that ever ran. Starting a new
+	// worker costs less than one run.
+	workerLifetime = 50
+)
+
+func workerCommand(kube string) (func() *exec.Cmd, error) {
+	self, err := os.Executable()
+	return func() *exec.Cmd {
+		command := exec.Command(self, workerName, kube)
+		// A run takes one step at a time, so more threads only contend with other
+		// workers. A value in the environment comes later, and wins.
+		command.Env = append([]string{"GOMAXPROCS=1"}, os.Environ()...)
+		return command
+	}, err
+}
+
+// newWorkerCommand is the child process of sim explore. It pays no heed to Ctrl-C,
+// which reaches it too, and leaves it to its parent to say when to stop.
+func newWorkerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    workerName + " KUBE",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			simulator, err := scenarios.New(scenarios.Config{Kube: harness.Kube(args[0])})
+			if err != nil {
+				return worker.Serve(func(context.Context, campaign.Job) (campaign.Outcome, bool) { return campaign.Refusal(err), true })
+			}
+			err = worker.Serve(func(ctx context.Context, job campaign.Job) (campaign.Outcome, bool) {
+				outcome := runJob(ctx, simulator, job)
+				violation := outcome.Record.Violation
+				return outcome, violation != nil && violation.Invariant == "no-hang" // the stuck goroutines remain
+			})
+			return errors.Join(err, simulator.Close())
+		},
+	}
+}
+
+func runJob(ctx context.Context, simulator *scenarios.Simulator, job campaign.Job) campaign.Outcome {
+	scenario, err := scenarios.Parse(job.Name, job.Script, nil)
+	if err != nil {
+		return campaign.Refusal(err)
+	}
+	seed, _ := scenario.Seed() // every job names one
+	result := simulator.Run(ctx, scenario, scenarios.Options{Seed: seed})
+	if result.Err != nil {
+		return campaign.Refusal(result.Err)
+	}
+	return job.Answer(batch.Describe(result), result.Faults, result.Line.Number)
+}
