@@ -41,17 +41,11 @@ var upstreamKinds = map[schema.GroupKind]admitFunc{
 func upstream[Beta1, Stored runtime.Object](convert func(context.Context, Beta1, Stored) error, hook webhook.Validator[Stored]) admitFunc {
 	decode := func(ctx context.Context, scheme *runtime.Scheme, doc *unstructured.Unstructured) (stored Stored, err error) {
 		object, err := decodeStrictly(scheme, doc)
-		if err != nil {
-			return stored, err
+		if beta1, ok := object.(Beta1); ok {
+			object, err = toStored(ctx, scheme, beta1, convert)
 		}
-		if stored, ok := object.(Stored); ok {
-			return stored, nil
-		}
-		converted, err := scheme.New(doc.GroupVersionKind().GroupKind().WithVersion(storedVersion))
-		if err != nil {
-			return stored, err
-		}
-		return converted.(Stored), convert(ctx, object.(Beta1), converted.(Stored))
+		stored, _ = object.(Stored)
+		return stored, err
 	}
 	return func(ctx context.Context, scheme *runtime.Scheme, doc, old *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 		if _, found, _ := unstructured.NestedFieldNoCopy(doc.Object, "spec", "topology"); found {
@@ -75,7 +69,6 @@ func upstream[Beta1, Stored runtime.Object](convert func(context.Context, Beta1,
 		} else if previous, decodeErr := decode(ctx, scheme, old); decodeErr != nil {
 			err = decodeErr
 		} else {
-			object.GetObjectKind().SetGroupVersionKind(old.GroupVersionKind())
 			_, err = hook.ValidateUpdate(ctx, previous, object)
 		}
 		if err != nil {
@@ -83,6 +76,23 @@ func upstream[Beta1, Stored runtime.Object](convert func(context.Context, Beta1,
 		}
 		return encode(object, doc.GroupVersionKind().GroupKind().WithVersion(storedVersion))
 	}
+}
+
+// toStored converts an object, and drops the status that conversion makes up.
+func toStored[Beta1, Stored runtime.Object](ctx context.Context, scheme *runtime.Scheme, object Beta1, convert func(context.Context, Beta1, Stored) error) (runtime.Object, error) {
+	kind := object.GetObjectKind().GroupVersionKind().GroupKind().WithVersion(storedVersion)
+	converted, err := scheme.New(kind)
+	if err != nil {
+		return nil, err
+	}
+	if err := convert(ctx, object, converted.(Stored)); err != nil {
+		return nil, err
+	}
+	doc, err := encode(converted, kind)
+	if err != nil {
+		return nil, err
+	}
+	return decodeStrictly(scheme, doc)
 }
 
 // keepReplicas stops a manifest that leaves replicas to an autoscaler from
