@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/azsim/azsim/harness/internal/gateway"
+	gated "github.com/azsim/azsim/harness/internal/manager"
 )
 
 // A Cluster is one Kubernetes cluster of a run.
@@ -19,6 +20,7 @@ type Cluster struct {
 	world      *World
 	name, host string
 	inner      *gateway.Cluster
+	webhooks   gated.Webhooks
 	closed     bool // guarded by world.mu
 }
 
@@ -74,6 +76,7 @@ func (w *World) addCluster(name, host string, server *gateway.Server) (*Cluster,
 		w.scheduler.Stop(err)
 		return nil, err
 	}
+	c.inner.SetWebhooks(c.webhooks.For)
 	took := w.wallTime().Sub(began)
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -85,17 +85,18 @@ func (p *Process) AzureCredential() azcore.TokenCredential { return p.world.azur
 // it until the process crashes. The manager opens no listeners, and its Scheme
 // is the harness's unless options give one.
 //
+// Admission webhooks that setup registers under their conventional paths, as the
+// builder does, are called for the cluster's writes. While no process that serves
+// them is up, those writes fail.
+//
 // If the manager gives up, as when it loses its lease, the process exits, and is
 // restarted ten seconds later as a kubelet would restart it.
 func (p *Process) StartManager(c *Cluster, options manager.Options, setup func(manager.Manager) error) error {
 	s := p.world.scheduler
 	options.Scheme = cmp.Or(options.Scheme, p.world.harness.scheme)
-	host := gated.Host{Scheduler: s, Name: p.Name(), Cluster: c.name, Life: p.ctx, Logger: p.logger}
-	mgr, err := gated.New(host, p.Config(c), options)
+	host := gated.Host{Scheduler: s, Name: p.Name(), Cluster: c.name, Life: p.ctx, Logger: p.logger, Webhooks: &c.webhooks}
+	mgr, err := gated.New(host, p.Config(c), options, setup)
 	if err != nil {
-		return err
-	}
-	if err := setup(mgr); err != nil {
 		return err
 	}
 	// The gate keeps the manager from racing with the rest of the start function,

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/azsim/azsim/harness/internal/scheduler"
 )
@@ -28,27 +29,37 @@ type Host struct {
 	Cluster string
 	Life    context.Context
 	Logger  logr.Logger
+	// Webhooks are those of the cluster.
+	Webhooks *Webhooks
 }
 
-// New returns a manager that opens no listener and whose controllers run in the
-// scheduler's order.
-func New(host Host, config *rest.Config, options manager.Options) (manager.Manager, error) {
+// New returns a manager that opens no listener, once setup has added controllers
+// and webhooks to it. They run in the scheduler's order.
+func New(host Host, config *rest.Config, options manager.Options, setup func(manager.Manager) error) (manager.Manager, error) {
 	// A goroutine that waits on a socket would stop the clock.
 	options.Metrics.BindAddress, options.HealthProbeBindAddress, options.PprofBindAddress = "0", "0", "0"
 	options.Controller.SkipNameValidation = new(true) // names are registered for the life of the program
 	options.LeaderElectionNamespace = cmp.Or(options.LeaderElectionNamespace, metav1.NamespaceDefault)
 	options.Logger = host.Logger
 	host.orderCache(&options)
+	webhooks := &webhookServer{Server: webhook.NewServer(webhook.Options{}), host: host, scheme: options.Scheme}
+	options.WebhookServer = webhooks
 	inner, err := manager.New(config, options)
 	if err != nil {
 		return nil, err
 	}
-	return &gatedManager{Manager: inner, host: host}, nil
+	webhooks.awaitCache = inner.GetCache().WaitForCacheSync
+	gated := &gatedManager{Manager: inner, host: host, events: scheduler.Lane{Name: "events " + host.Name + " " + host.Cluster}}
+	if err := setup(gated); err != nil {
+		return nil, err
+	}
+	return gated, webhooks.unsupported
 }
 
 type gatedManager struct {
 	manager.Manager
-	host Host
+	host   Host
+	events scheduler.Lane
 }
 
 // Add wraps the queue and the reconciler of each controller. The controller's
