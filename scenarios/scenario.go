@@ -81,9 +81,9 @@ func fromCatalog(name string) ([]byte, bool) {
 	return data, err == nil
 }
 
-func fromLibrary(name string) ([]byte, bool) {
-	data, err := bundled.ReadFile("library/" + name)
-	return data, err == nil
+func fromLibrary(name string) []byte {
+	data, _ := bundled.ReadFile("library/" + name) // nil if there is none
+	return data
 }
 
 // Load returns a scenario of the catalog by its name, or else reads a file as

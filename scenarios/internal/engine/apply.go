@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/manifest"
 	"github.com/azsim/azsim/scenarios/internal/admission"
@@ -31,7 +32,7 @@ var (
 const redacted = "cmVkYWN0ZWQ="
 
 func parseApply(c *checker, a *arguments) (action, error) {
-	name := a.word("the file")
+	name, into := a.word("the file"), a.option("in", "")
 	given := map[string]string{}
 	for _, word := range a.rest() {
 		if match := assignment.FindStringSubmatch(word); match != nil {
@@ -49,8 +50,12 @@ func parseApply(c *checker, a *arguments) (action, error) {
 	}
 	kept, err := c.admit(written)
 	return func(r *Run) error {
+		cluster, err := r.cluster(into)
+		if err != nil {
+			return err
+		}
 		for _, o := range kept {
-			if err := r.apply(o); err != nil {
+			if err := r.apply(cluster, o); err != nil {
 				return err
 			}
 		}
@@ -141,7 +146,7 @@ func refused(o manifest.Object, err error) error {
 	return o.Errorf(explained.Path, "%s %s: %w", o.GetKind(), o.GetName(), explained)
 }
 
-func (r *Run) apply(o manifest.Object) error {
+func (r *Run) apply(cluster *harness.Cluster, o manifest.Object) error {
 	ctx := r.World.Context()
 	wanted := r.relocate(inNamespace(o.Unstructured))
 	admitted, err := admission.Admit(ctx, wanted, nil)
@@ -160,10 +165,10 @@ func (r *Run) apply(o manifest.Object) error {
 	key := admitted.GetKind() + " " + client.ObjectKeyFromObject(admitted).String()
 	stored := &unstructured.Unstructured{}
 	stored.SetGroupVersionKind(admitted.GroupVersionKind())
-	if err = r.Kube.Reader().Get(ctx, client.ObjectKeyFromObject(admitted), stored); apierrors.IsNotFound(err) {
-		err = r.create(admitted)
+	if err = cluster.Reader().Get(ctx, client.ObjectKeyFromObject(admitted), stored); apierrors.IsNotFound(err) {
+		err = r.create(cluster, admitted)
 	} else if err == nil {
-		err = r.update(object{stored, r.Kube}, r.applied[key], applied)
+		err = r.update(object{stored, cluster}, r.applied[key], applied)
 	}
 	r.applied[key] = applied
 	if _, denied := errors.AsType[*admission.Error](err); denied || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
@@ -185,8 +190,8 @@ func (r *Run) relocate(o *unstructured.Unstructured) *unstructured.Unstructured 
 }
 
 // create makes an object and, if need be, its namespace.
-func (r *Run) create(o *unstructured.Unstructured) error {
-	ctx, user := r.World.Context(), r.user(r.Kube)
+func (r *Run) create(cluster *harness.Cluster, o *unstructured.Unstructured) error {
+	ctx, user := r.World.Context(), r.user(cluster)
 	namespaced, err := user.IsObjectNamespaced(o)
 	if err != nil {
 		return err
@@ -195,7 +200,7 @@ func (r *Run) create(o *unstructured.Unstructured) error {
 	switch {
 	case !namespaced:
 		o.SetNamespace("")
-	case namespace.Name != metav1.NamespaceDefault && apierrors.IsNotFound(r.Kube.Reader().Get(ctx, client.ObjectKeyFromObject(namespace), &corev1.Namespace{})):
+	case namespace.Name != metav1.NamespaceDefault && apierrors.IsNotFound(cluster.Reader().Get(ctx, client.ObjectKeyFromObject(namespace), &corev1.Namespace{})):
 		if err := user.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}

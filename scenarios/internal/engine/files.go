@@ -12,6 +12,9 @@ import (
 	"github.com/azsim/azsim/internal/input"
 )
 
+// libraryFiles are offered as hints.
+var libraryFiles = []string{"cluster.yaml", "pool.yaml"}
+
 // file is something that a line reads.
 type file struct {
 	name      string // as the script calls it
@@ -41,15 +44,17 @@ func (c *checker) file(name string) (file, error) {
 			return file{}, err
 		}
 	}
-	if attached >= 0 {
+	var bundled []byte
+	if c.sources.Library != nil {
+		bundled = c.sources.Library(name)
+	}
+	if attached >= 0 && (bundled == nil || !bytes.Equal(c.attached[attached].data, bundled)) {
 		return c.keep(c.attached[attached]), nil
 	}
-	if c.sources.Library != nil {
-		if data, ok := c.sources.Library(name); ok {
-			return c.keep(file{name: name, origin: "library/" + name, firstLine: 1, data: data, library: true}), nil
-		}
+	if bundled != nil {
+		return c.keep(file{name: name, origin: "library/" + name, firstLine: 1, data: bundled, library: true}), nil
 	}
-	names := []string{"cluster.yaml", "pool.yaml"}
+	names := slices.Clone(libraryFiles)
 	for _, f := range c.attached {
 		names = append(names, f.name)
 	}

@@ -71,23 +71,33 @@ func holds(c *condition.Condition, self map[string]any) (bool, error) {
 
 // clustersFor returns the clusters in which to look.
 func (r *Run) clustersFor(selected objects) ([]*harness.Cluster, error) {
-	switch {
-	case selected.cluster != "":
-		cluster := r.World.Cluster(selected.cluster)
-		if cluster == nil {
-			return nil, fmt.Errorf("there is no cluster %q to look in", selected.cluster)
-		}
-		return []*harness.Cluster{cluster}, nil
-	case selected.kind != nodeKind:
-		return []*harness.Cluster{r.Kube}, nil
+	if selected.cluster != "" || selected.kind != nodeKind {
+		cluster, err := r.cluster(selected.cluster)
+		return []*harness.Cluster{cluster}, err
 	}
+	return r.workloads(), nil
+}
+
+// cluster returns the cluster that in= names, or else the management cluster in use.
+func (r *Run) cluster(name string) (*harness.Cluster, error) {
+	if name == "" {
+		return r.Kube, nil
+	}
+	if cluster := r.World.Cluster(name); cluster != nil {
+		return cluster, nil
+	}
+	return nil, fmt.Errorf("no cluster %q is running", name)
+}
+
+// workloads returns the workload clusters that are up.
+func (r *Run) workloads() []*harness.Cluster {
 	var workloads []*harness.Cluster
 	for _, stored := range r.Kube.Objects(clusterKind) {
 		if cluster := r.World.Cluster(gjson.GetBytes(stored, "metadata.name").Str); cluster != nil {
 			workloads = append(workloads, cluster)
 		}
 	}
-	return workloads, nil
+	return workloads
 }
 
 // findObjects looks without a request, so it takes no time and leaves no trace.

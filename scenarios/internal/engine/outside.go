@@ -23,12 +23,14 @@ const (
 	outsideVersion = "2024-11-01"
 )
 
+var outsideForms = []string{"scale", "tag", "delete", "evict", "post", "patch", "put"}
+
 // change is done to one resource.
 type change func(*Run, fakearm.Resource) error
 
 func parseOutside(c *checker, a *arguments) (action, error) {
 	c.needsFake()
-	form := a.choice("change", "scale", "tag", "delete", "evict", "post", "patch", "put")
+	form := a.choice("change", outsideForms...)
 	if form == "put" {
 		return parseOutsidePut(a), nil
 	}

@@ -65,8 +65,8 @@ type action func(*Run) error
 type Sources struct {
 	Dir       string // empty for none
 	Variables input.Lookup
-	// Library returns a manifest that every script may use.
-	Library func(name string) ([]byte, bool)
+	// Library returns a manifest that every script may use, or nil.
+	Library func(name string) []byte
 }
 
 // Compile checks a scenario file. Every error is or wraps an *input.Error.

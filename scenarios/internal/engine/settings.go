@@ -84,6 +84,10 @@ var azureSettings = map[string]func(key, value string) (setting, error){
 	},
 }
 
+func settingNames() []string {
+	return slices.Concat(slices.Sorted(maps.Keys(timers)), slices.Sorted(maps.Keys(azureSettings)))
+}
+
 func parseSet(c *checker, a *arguments) (action, error) {
 	words := a.rest()
 	if len(words) == 0 {
@@ -126,8 +130,7 @@ func parseSetting(word string) (change setting, ofAzure bool, err error) {
 	case azureSettings[family] != nil:
 		change, err = azureSettings[family](key, value)
 	default:
-		names := slices.Concat(slices.Sorted(maps.Keys(timers)), slices.Sorted(maps.Keys(azureSettings)))
-		return nil, false, fmt.Errorf("unknown setting %.40q%s", name, input.Suggest(family, names))
+		return nil, false, fmt.Errorf("unknown setting %.40q%s", name, input.Suggest(family, settingNames()))
 	}
 	if err != nil {
 		return nil, false, fmt.Errorf("%s: %w", name, err)

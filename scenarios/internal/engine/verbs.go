@@ -10,7 +10,7 @@ type Verb struct {
 // Verbs returns every command, in the order of docs/script.md.
 func Verbs() []Verb {
 	return []Verb{
-		{"apply", "apply FILE [NAME=VALUE]...", "create or update the objects of a manifest", parseApply},
+		{"apply", "apply FILE [NAME=VALUE]... [in=CLUSTER]", "create or update the objects of a manifest", parseApply},
 		{"patch", "patch OBJECTS PATCH [subresource=status]", "apply a merge patch in JSON or YAML", parsePatch},
 		{"scale", "scale OBJECTS N", "set spec.replicas", parseScale},
 		{"annotate", "annotate OBJECTS KEY=VALUE|KEY-...", "set or remove annotations", parseMetadata("annotations")},
