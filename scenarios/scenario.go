@@ -111,7 +111,7 @@ func Load(nameOrPath string, variables Variables) (*Scenario, error) {
 // left in Azure. Otherwise data is a script, which may apply files beside path.
 func Parse(path string, data []byte, variables Variables) (*Scenario, error) {
 	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
-	if slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
+	if input.IsManifest(path) {
 		program, err := engine.CompileManifest(path, data, variables)
 		return named(name, program, err)
 	}

@@ -6,6 +6,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -32,6 +35,12 @@ func Read(path string) ([]byte, error) {
 		return nil, FileError(path, err)
 	}
 	return Decode(path, data)
+}
+
+// IsManifest reports whether a file's name says that it holds Kubernetes objects
+// rather than a script.
+func IsManifest(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
 // FileError turns a failure to open or read path into an *Error that names the
