@@ -1,0 +1,51 @@
+# `make help` lists the targets.
+
+GOLANGCI_LINT := bin/golangci-lint-v2.15.0
+APIDIFF       := bin/apidiff-v0.0.0-20261121134650-e1094eeca1b5
+SIM           := bin/sim
+
+.PHONY: help build test race lint gate defects test-clients bench apicheck generate clean
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 16
+
+build: ## build bin/sim
+	go build -o $(SIM) ./cmd/sim
+
+test: ## run every test, fetching envtest's binaries if need be
+	go test -timeout 30m ./...
+
+race: ## run the tests of the fake and the harness under the race detector
+	go test -race -timeout 30m ./fakearm/... ./harness
+
+lint: $(GOLANGCI_LINT) ## run golangci-lint, go vet and go build on everything
+	go build ./...
+	go vet ./...
+	$(GOLANGCI_LINT) run ./...
+
+gate: build ## run the catalog, the regressions, the baseline and a bounded exploration
+	.ci/gate $(SIM)
+
+defects: build ## check that every defect fails its scenario, for the stated reason
+	go run ./internal/defectcheck $(SIM)
+
+test-clients: build ## try the fake and the timeline with real clients
+	.ci/test-clients $(SIM)
+	.ci/test-timeline $(SIM)
+
+apicheck: $(APIDIFF) ## fail if the exported Go API breaks programs written against BASE=COMMIT
+	.ci/apicheck $(APIDIFF) "$(BASE)"
+
+generate: ## regenerate CRDs and deep copies
+	go generate ./...
+
+clean: ## remove what was built
+	rm -rf bin out
+
+bin/golangci-lint-%:
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
+	mv bin/golangci-lint $@
+
+bin/apidiff-%:
+	GOBIN=$(CURDIR)/bin go install golang.org/x/exp/cmd/apidiff@$*
+	mv bin/apidiff $@
