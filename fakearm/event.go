@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/azsim/azsim/fakearm/internal/cloud"
 )
 
 // EventKind says what an [Event] reports.
@@ -78,4 +80,12 @@ func (e Event) String() string {
 		words = []string{"fault", string(e.Effect), e.ErrorCode, "on", e.Method, subject, e.Action}
 	}
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
+}
+
+func publicEvent(e cloud.Event) Event {
+	return Event{
+		Time: e.Time, Kind: EventKind(e.Kind), ResourceID: e.Path.ID, Group: e.Path.Group, Type: e.Path.Type, Name: e.Path.Name,
+		Caller: e.Caller, Method: e.Method, Action: e.Action, OperationID: e.OperationID, Status: e.Status, ErrorCode: e.ErrorCode,
+		ProvisioningState: e.ProvisioningState, PowerState: e.PowerState, Capacity: e.Capacity, PreviousCapacity: e.PreviousCapacity,
+	}
 }

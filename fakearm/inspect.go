@@ -1,6 +1,13 @@
 package fakearm
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/azsim/azsim/fakearm/internal/cloud"
+	"github.com/azsim/azsim/fakearm/internal/doc"
+)
 
 // Resource summarises a resource group, a resource or a child resource.
 type Resource struct {
@@ -70,4 +77,115 @@ type Request struct {
 	ErrorCode string `json:"errorCode,omitempty"`
 	// RetryAfter is on Azure's clock. In JSON it counts nanoseconds.
 	RetryAfter time.Duration `json:"retryAfter,omitempty"`
+}
+
+// summaryCache is the answer of Resources while the cloud stays at one version.
+type summaryCache struct {
+	resources []Resource
+	version   uint64
+}
+
+// Resources returns every group, resource and child resource, oldest first,
+// less the parts that have no life of their own, such as IP configurations.
+// The Tags are shared between calls, and must not be changed.
+func (s *Server) Resources() []Resource {
+	s.lock()
+	defer s.mu.Unlock()
+	if s.summary.version != s.cloud.Version() {
+		s.summary = summaryCache{s.summary.resources[:0], s.cloud.Version()}
+		for _, r := range s.cloud.All() {
+			if !r.Kind.Hidden {
+				s.summary.resources = append(s.summary.resources, summarize(r))
+			}
+		}
+	}
+	return slices.Clone(s.summary.resources)
+}
+
+// Resource returns the resource with an ID, which may be a Kubernetes provider ID.
+func (s *Server) Resource(id string) (Resource, bool) {
+	s.lock()
+	defer s.mu.Unlock()
+	r := s.cloud.Find(strings.TrimPrefix(id, "azure://"))
+	if r == nil || r.Parent == nil {
+		return Resource{}, false
+	}
+	return summarize(r), true
+}
+
+func summarize(r *cloud.Resource) Resource {
+	facts := r.Facts()
+	summary := Resource{
+		ID: r.ID, Group: r.Group, Type: r.Type, Name: r.Name, Location: r.Region(), ProvisioningState: r.State,
+		Created: r.Created, Creator: r.Creator, Capacity: facts.Capacity, PowerState: facts.PowerState,
+		ComputerName: facts.ComputerName, Size: facts.Size, Zone: facts.Zone, ScaleSetID: facts.ScaleSetID, CustomData: facts.CustomData,
+	}
+	if tags := r.Doc.Object("tags"); len(tags) > 0 {
+		summary.Tags = make(map[string]string, len(tags))
+		for name, value := range tags {
+			summary.Tags[name] = doc.Scalar(value)
+		}
+	}
+	return summary
+}
+
+// Operations returns the operations that have not ended, oldest first.
+func (s *Server) Operations() []Operation {
+	s.lock()
+	defer s.mu.Unlock()
+	var operations []Operation
+	for _, op := range s.cloud.Running() {
+		operations = append(operations, Operation{
+			ID: op.ID, ResourceID: op.Path.ID, Type: op.Path.Type, Name: op.Path.Name,
+			Action: op.Action, Method: op.Method, Caller: op.Caller, Started: op.Started, Held: op.Held(),
+		})
+	}
+	return operations
+}
+
+// Buckets returns the token buckets that are not full, sorted by name.
+func (s *Server) Buckets() []Bucket {
+	s.lock()
+	defer s.mu.Unlock()
+	var buckets []Bucket
+	for _, level := range s.throttle.Levels(s.cloud.Now()) {
+		buckets = append(buckets, Bucket{level.Name, level.Scope, level.Caller, level.Remaining, level.Capacity})
+	}
+	return buckets
+}
+
+// Requests returns the latest 10,000 requests, oldest first.
+func (s *Server) Requests() []Request {
+	s.lock()
+	defer s.mu.Unlock()
+	return slices.Concat(s.log.ring[s.log.oldest:], s.log.ring[:s.log.oldest])
+}
+
+const (
+	requestLogLength = 10_000
+	loggedURLLength  = 2048
+)
+
+type requestLog struct {
+	ring   []Request
+	oldest int
+}
+
+// add logs a request. The response is nil if the reply was lost.
+func (l *requestLog) add(now time.Time, x *exchange, response *cloud.Response) {
+	entry := Request{Time: now, Caller: x.caller, Method: x.request.Method, URL: x.request.RequestURI, Target: x.target}
+	if !strings.HasPrefix(entry.URL, "/") {
+		entry.URL = x.request.URL.RequestURI()
+	}
+	if len(entry.URL) > loggedURLLength {
+		entry.URL, entry.Method, entry.Target = strings.Clone(entry.URL[:loggedURLLength]), strings.Clone(entry.Method), Target{}
+	}
+	if response != nil {
+		entry.Status, entry.ErrorCode, entry.RetryAfter = response.Status, response.ErrorCode, response.RetryAfter
+	}
+	if len(l.ring) < requestLogLength {
+		l.ring = append(l.ring, entry)
+		return
+	}
+	l.ring[l.oldest], l.oldest = entry, (l.oldest+1)%requestLogLength
 }

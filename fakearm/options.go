@@ -15,6 +15,8 @@ type Options struct {
 	// OnEvent is told of each event, in order, while the server is locked. It
 	// must not call the server.
 	OnEvent func(Event)
+	// TokenKey signs access tokens. Nil means a key that follows from Seed.
+	TokenKey []byte
 
 	// NoThrottle stops token buckets from refusing requests.
 	NoThrottle bool

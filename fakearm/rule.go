@@ -33,8 +33,8 @@ const (
 	HoldOperation Effect = "hold"
 	// SlowOperation makes the operation take Delay longer.
 	SlowOperation Effect = "slow"
-	// StickOperation stops the operation's progress for good. Only a later
-	// write that preempts it, or a deletion, ends it.
+	// StickOperation stops the operation's progress until a later write
+	// preempts it, its resource is deleted, or the fault is removed.
 	StickOperation Effect = "stuck"
 	// FailOperation ends the operation as Failed, with the rule's error. With
 	// Code "OperationPreempted" it ends as Canceled, and its work is not done.
@@ -73,7 +73,7 @@ var (
 type Rule struct {
 	// Method, Group, Type, Name, Action and Caller select requests, in the
 	// words of [Target] and without regard to case. An empty one matches
-	// everything, polls included. Group, Name and Caller may be patterns for
+	// everything, polls included, but logging in needs Type "login". Group, Name and Caller may be patterns for
 	// [path.Match].
 	Method string
 	Group  string
@@ -147,6 +147,9 @@ func (r Rule) Validate() error {
 }
 
 func (r Rule) matches(method, caller string, target Target) bool {
+	if target.Type == "login" && r.Type == "" {
+		return false
+	}
 	return matchWord(r.Method, method) && matchWord(r.Type, target.Type) && matchWord(r.Action, target.Action) &&
 		matchPattern(r.Group, target.Group) && matchPattern(r.Name, target.Name) && matchPattern(r.Caller, caller)
 }

@@ -1,55 +1,171 @@
-// Package fakearm is a fake Azure Resource Manager.
 package fakearm
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"math"
 	"net/http"
+	"strconv"
+	"strings"
+	"sync"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/fake"
+	"github.com/azsim/azsim/fakearm/internal/authorization"
+	"github.com/azsim/azsim/fakearm/internal/cloud"
+	"github.com/azsim/azsim/fakearm/internal/compute"
+	"github.com/azsim/azsim/fakearm/internal/login"
+	"github.com/azsim/azsim/fakearm/internal/network"
+	"github.com/azsim/azsim/fakearm/internal/resources"
+	"github.com/azsim/azsim/fakearm/internal/throttle"
 )
 
-// Host is the name that clients address. It is never dialled.
-const Host = "management.azure.com"
+const (
+	// Host is the name that in-process clients address. It is never dialled.
+	Host = "management.azure.com"
+	// Tenant is the directory that the fake's principals belong to. Logging in works with any other too.
+	Tenant = cloud.Tenant
+	// Subscription is the one that the fake lists. Any other ID works too.
+	Subscription = "00000000-0000-0000-0000-000000000001"
+)
 
-// Server is the fake. Only its signatures exist so far.
-type Server struct{}
+// Server is a fake Azure. It is an [http.Handler], an [http.RoundTripper] and a
+// transport for the Azure SDK, and is safe for concurrent use. It starts no
+// goroutine and needs no closing.
+type Server struct {
+	options   Options
+	started   time.Time
+	authority *login.Authority
+	router    http.Handler
 
-// Fault is an injected rule.
-type Fault struct{}
-
-// Injector applies request effects in front of any transport.
-type Injector struct{ next http.RoundTripper }
-
-var errUnbuilt = errors.New("fakearm: not built yet")
-
-func New(Options) *Server                                          { return &Server{} }
-func (s *Server) ServeHTTP(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(501) }
-func (s *Server) RoundTrip(*http.Request) (*http.Response, error)  { return nil, errUnbuilt }
-func (s *Server) Do(*http.Request) (*http.Response, error)         { return nil, errUnbuilt }
-func (s *Server) Credential(string) azcore.TokenCredential         { return &fake.TokenCredential{} }
-func (s *Server) ClientOptions() *arm.ClientOptions {
-	return &arm.ClientOptions{ClientOptions: azcore.ClientOptions{Transport: s}}
+	// mu guards what follows. Nothing waits while it is held, so a synctest bubble never stalls on it.
+	mu       sync.Mutex
+	cloud    *cloud.Cloud
+	throttle *throttle.Throttle
+	faults   faults
+	log      requestLog
+	replies  lastReplies
+	summary  summaryCache
 }
-func (s *Server) Observer() http.RoundTripper      { return s }
-func (s *Server) Outsider() http.RoundTripper      { return s }
-func (s *Server) NextChange() (time.Time, bool)    { return time.Time{}, false }
-func (s *Server) Sync()                            {}
-func (s *Server) Resources() []Resource            { return nil }
-func (s *Server) Resource(string) (Resource, bool) { return Resource{}, false }
-func (s *Server) Operations() []Operation          { return nil }
-func (s *Server) Buckets() []Bucket                { return nil }
-func (s *Server) Requests() []Request              { return nil }
-func (s *Server) Inject(Rule) (*Fault, error)      { return nil, errUnbuilt }
-func (s *Server) Evict(id string) error            { return errUnbuilt }
-func (f *Fault) Hits() int                         { return 0 }
-func (f *Fault) Release()                          {}
-func (f *Fault) Remove()                           {}
-func NewInjector(next http.RoundTripper, seed uint64, onEvent func(Event)) *Injector {
-	return &Injector{next}
+
+// New returns an Azure with nothing in it.
+func New(options Options) *Server {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	if !(options.Speed > 0) {
+		options.Speed = 1
+	}
+	key := options.TokenKey
+	if len(key) == 0 {
+		key = strconv.AppendUint([]byte("fakearm"), options.Seed, 10)
+	}
+	s := &Server{options: options, started: options.Now(), authority: login.New(key, options.Now)}
+	s.router = s.newRouter()
+	s.faults = faults{seed: options.Seed, onEvent: options.OnEvent, lock: s.lock, unlock: s.mu.Unlock}
+	s.empty(s.started)
+	return s
 }
-func (i *Injector) Inject(Rule) (*Fault, error)                       { return nil, errUnbuilt }
-func (i *Injector) RoundTrip(r *http.Request) (*http.Response, error) { return i.next.RoundTrip(r) }
-func (i *Injector) As(caller string) http.RoundTripper                { return i }
+
+// empty gives the server a new cloud and full buckets.
+func (s *Server) empty(now time.Time) {
+	o := s.options
+	config := cloud.Config{Seed: o.Seed, Durations: o.Durations, PageSize: cmp.Or(max(o.PageSize, 0), 1000)}
+	if o.OnEvent != nil {
+		config.OnEvent = func(event cloud.Event) { o.OnEvent(publicEvent(event)) }
+	}
+	s.cloud = cloud.New(config, now)
+	resources.Register(s.cloud)
+	network.Register(s.cloud)
+	directory := authorization.Register(s.cloud)
+	compute.Register(s.cloud, compute.Config{CoreQuota: o.CoreQuota, ZoneCapacity: o.ZoneCapacity, RestrictedSizes: o.RestrictedSizes}, directory)
+
+	limits := map[string]throttle.Limit{}
+	for name, limit := range o.Limits {
+		limits[name] = throttle.Limit(limit)
+	}
+	s.throttle = throttle.New(limits, !o.NoThrottle)
+	s.log, s.replies, s.summary = requestLog{}, lastReplies{}, summaryCache{}
+}
+
+// lock takes the lock and makes every change that has come due.
+func (s *Server) lock() {
+	s.mu.Lock()
+	now := s.options.Now()
+	if s.options.Speed != 1 {
+		now = s.started.Add(scale(now.Sub(s.started), s.options.Speed))
+	}
+	s.cloud.Advance(now)
+}
+
+// scale multiplies a duration, rounding up, without overflow.
+func scale(d time.Duration, factor float64) time.Duration {
+	if factor == 1 {
+		return d
+	}
+	return time.Duration(min(math.Ceil(float64(d)*factor), math.MaxInt64/2))
+}
+
+// Now returns the time on Azure's clock, which is [Options.Now] unless there is a Speed.
+func (s *Server) Now() time.Time {
+	s.lock()
+	defer s.mu.Unlock()
+	return s.cloud.Now()
+}
+
+// Sync makes the changes that have come due, and reports their events. Every
+// other method does so too; this is for a caller that wants nothing else.
+func (s *Server) Sync() { s.Now() }
+
+// NextChange returns when something will next happen by itself, on the clock
+// of [Options.Now]. It makes no change, so the time may have passed.
+func (s *Server) NextChange() (time.Time, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	due, ok := s.cloud.NextDue()
+	if ok && s.options.Speed != 1 {
+		due = s.started.Add(scale(due.Sub(s.started), 1/s.options.Speed) + 1)
+	}
+	return due, ok
+}
+
+// Reset removes every resource, operation and fault, empties the request log
+// and fills the buckets. Tokens stay valid.
+func (s *Server) Reset() {
+	s.lock()
+	defer s.mu.Unlock()
+	for len(s.faults.active) > 0 {
+		s.faults.active[0].remove()
+	}
+	s.empty(s.cloud.Now())
+}
+
+// Inject adds a fault. Rules are tried in the order of their injection.
+func (s *Server) Inject(rule Rule) (*Fault, error) { return s.faults.inject(rule) }
+
+// Evict evicts a spot virtual machine or instance, or one instance of a spot
+// scale set. After its notice, the machine is deallocated or deleted, as its policy says.
+func (s *Server) Evict(id string) error {
+	s.lock()
+	defer s.mu.Unlock()
+	r := s.cloud.Find(strings.TrimPrefix(id, "azure://"))
+	if r == nil {
+		return fmt.Errorf("there is no resource %s", id)
+	}
+	if refusal := compute.Evict(r, 1); refusal != nil {
+		return errors.New(refusal.Message)
+	}
+	return nil
+}
+
+// DefaultDurations returns the usual length of each kind of operation.
+func DefaultDurations() map[string]time.Duration { return cloud.DefaultDurations() }
+
+// DefaultLimits returns the size of each token bucket.
+func DefaultLimits() map[string]Limit {
+	limits := map[string]Limit{}
+	for name, limit := range throttle.Defaults() {
+		limits[name] = Limit(limit)
+	}
+	return limits
+}

@@ -1,0 +1,132 @@
+package fakearm
+
+import (
+	"bytes"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/azsim/azsim/fakearm/internal/cloud"
+	"github.com/azsim/azsim/fakearm/internal/compute"
+	"github.com/azsim/azsim/fakearm/internal/doc"
+)
+
+// lastReplies remembers the latest reply to each URL, so that a StaleRead has
+// something to repeat as soon as it is injected. It forgets all when it is full.
+type lastReplies struct {
+	byURL map[string]*lastReply
+	size  int
+}
+
+const lastRepliesSize = 8 << 20
+
+type lastReply struct {
+	response *cloud.Response
+	// staleSince is when the reply was first repeated although it was out of date.
+	staleSince time.Time
+}
+
+func (l *lastReplies) remember(key string, response *cloud.Response) {
+	const overhead = 512
+	if last := l.byURL[key]; last != nil {
+		l.size += len(response.Body) - len(last.response.Body)
+		*last = lastReply{response: response}
+		return
+	}
+	if l.size += len(key) + len(response.Body) + overhead; l.byURL == nil || l.size > lastRepliesSize {
+		l.byURL, l.size = map[string]*lastReply{}, len(key)+len(response.Body)+overhead
+	}
+	l.byURL[key] = &lastReply{response: response}
+}
+
+// distort applies the faults that alter a read.
+func (s *Server) distort(x *exchange, response *cloud.Response) *cloud.Response {
+	key, subject := x.requestURI(), x.subject(s.cloud.Now())
+	response.Resource = nil // a remembered reply must not keep a deleted resource alive
+	if stale := s.stale(subject, s.replies.byURL[key], response); stale != nil {
+		response = stale
+	} else {
+		s.replies.remember(key, response)
+	}
+	if len(response.Items) < 2 {
+		return response
+	}
+	f := s.faults.pick(subject, ShuffleList)
+	if f == nil {
+		return response
+	}
+	f.fire(subject, "")
+	shuffled := *response
+	items := slices.Clone(response.Items)
+	// Sattolo's shuffle, which never leaves the order as it was.
+	random := s.cloud.Draw(key, "shuffle", strconv.Itoa(f.hits))
+	for i := len(items) - 1; i > 0; i-- {
+		j := random.IntN(i)
+		items[i], items[j] = items[j], items[i]
+	}
+	shuffled.Items = items
+	shuffled.Join()
+	return &shuffled
+}
+
+// stale returns the reply to repeat in place of the fresh one, or nil.
+func (s *Server) stale(subject subject, last *lastReply, fresh *cloud.Response) *cloud.Response {
+	for _, f := range s.faults.active {
+		if f.rule.Effect != StaleRead || last == nil || !f.selects(subject) || bytes.Equal(last.response.Body, fresh.Body) {
+			continue
+		}
+		if expired := f.rule.Delay > 0 && !last.staleSince.IsZero() && subject.now.Sub(last.staleSince) >= f.rule.Delay; expired || !f.takes() {
+			continue
+		}
+		if last.staleSince.IsZero() {
+			last.staleSince = subject.now
+		}
+		f.fire(subject, "")
+		return last.response
+	}
+	return nil
+}
+
+// meddle schedules the changes behind the client's back that a successful request sets off.
+func (s *Server) meddle(x *exchange) {
+	c, subject := s.cloud, x.subject(s.cloud.Now())
+	for _, f := range s.faults.active {
+		if !slices.Contains(outsideEffects, f.rule.Effect) || !f.selects(subject) {
+			continue
+		}
+		r := c.Find(x.target.ID)
+		if x.path.Type == "tags" {
+			r = c.Find(x.path.Scope)
+		}
+		if r == nil || r.Parent == nil || !f.takes() {
+			continue
+		}
+		f.scheduled++
+		c.After(f.rule.Delay, func() {
+			f.scheduled--
+			subject.now = c.Now()
+			if !f.released && !r.Gone() && change(c, r, f.rule) {
+				f.fire(subject, "")
+			}
+		})
+	}
+	c.Advance(c.Now())
+}
+
+// change makes one change behind the client's back, and reports whether Azure allowed it.
+func change(c *cloud.Cloud, r *cloud.Resource, rule Rule) bool {
+	switch rule.Effect {
+	case AddTags:
+		tags := doc.Object{}
+		for name, value := range rule.Tags {
+			tags[name] = value
+		}
+		r.Doc.Set("tags", r.Doc.Object("tags").Merged(tags))
+		return true
+	case DeleteResource:
+		_, err := c.Call(outsider, http.MethodDelete, r.ID, nil)
+		return err == nil
+	}
+	return compute.Evict(r, max(1, rule.Instances)) == nil
+}

@@ -1,0 +1,157 @@
+package cloud
+
+import (
+	"bytes"
+	"encoding/base64"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/azsim/azsim/fakearm/internal/armpath"
+	"github.com/azsim/azsim/fakearm/internal/doc"
+)
+
+// Request is an authenticated request.
+type Request struct {
+	Cause
+	Path   armpath.Path
+	Query  url.Values
+	Header http.Header
+	// Base is the scheme and host that the client used.
+	Base string
+	// Body is the request's own copy, which a handler may edit and store.
+	Body doc.Object
+	// OnBegin is told of the operation that the request starts, before it makes progress.
+	OnBegin func(*Operation)
+
+	// Cloud, Parent and Resource are set for the handler. Resource is nil for
+	// a PUT that creates; for a list it is what holds the items.
+	Cloud            *Cloud
+	Parent, Resource *Resource
+
+	begun *Operation
+}
+
+// APIVersion returns the api-version parameter. Versions sort as text.
+func (q *Request) APIVersion() string { return q.Query.Get("api-version") }
+
+// Old returns the stored document, which is nil before the resource exists.
+func (q *Request) Old() doc.Object {
+	if q.Resource == nil {
+		return nil
+	}
+	return q.Resource.Doc
+}
+
+// Store creates the resource that the request names, or replaces its document.
+func (q *Request) Store(document doc.Object) *Resource {
+	if q.Resource != nil {
+		q.Resource.Doc = document
+		return q.Resource
+	}
+	return q.Parent.Add(q.Path.ID[len(q.Path.ParentID()):], document)
+}
+
+// Response is an answer.
+type Response struct {
+	Status int
+	// Header has canonical names, and may be nil.
+	Header http.Header
+	// Body must not be changed: it may be a resource's cached view.
+	Body       []byte
+	RetryAfter time.Duration
+	ErrorCode  string
+	// Resource, if set, becomes the body once whatever is due at once has happened.
+	Resource *Resource
+	// Items and NextLink are a list's, from which Body was made.
+	Items    [][]byte
+	NextLink string
+	// Operation is the one that the client is told to poll.
+	Operation *Operation
+}
+
+// OK answers 200 with a document.
+func OK(body doc.Object) *Response { return &Response{Status: http.StatusOK, Body: body.JSON()} }
+
+// Values answers 200 with a list of one page.
+func Values(items []doc.Object) *Response { return OK(doc.Object{"value": doc.Array(items)}) }
+
+// SetHeader sets a header by its canonical name.
+func (r *Response) SetHeader(name, value string) {
+	if r.Header == nil {
+		r.Header = http.Header{}
+	}
+	r.Header[name] = []string{value}
+}
+
+// Join makes the body from Items and NextLink.
+func (r *Response) Join() {
+	end := []byte("]}")
+	if r.NextLink != "" {
+		end = append([]byte("],"), doc.Object{"nextLink": r.NextLink}.JSON()[1:]...)
+	}
+	r.Body = slices.Concat([]byte(`{"value":[`), bytes.Join(r.Items, []byte(",")), end)
+}
+
+// Page answers with one page of resources, which must be oldest first. The skip
+// token names a position in that order, so no change makes a list skip an item.
+func (q *Request) Page(resources []*Resource, render func(*Resource) []byte) (*Response, *Error) {
+	if token := q.Query.Get("$skipToken") + q.Query.Get("$skiptoken"); token != "" {
+		text, _ := base64.RawURLEncoding.DecodeString(token) // a bad token is no number either
+		first, err := strconv.ParseUint(string(text), 10, 64)
+		if err != nil {
+			return nil, BadRequest("InvalidSkipToken", "The skip token '%s' is not valid.", token).FromGateway()
+		}
+		for len(resources) > 0 && resources[0].sequence < first {
+			resources = resources[1:]
+		}
+	}
+	size := q.Cloud.config.PageSize
+	if top, err := strconv.Atoi(q.Query.Get("$top")); err == nil && top > 0 {
+		size = min(size, top)
+	}
+	response := &Response{Status: http.StatusOK}
+	if len(resources) > size {
+		query := maps.Clone(q.Query)
+		query.Del("$skiptoken")
+		query.Set("$skipToken", base64.RawURLEncoding.EncodeToString(strconv.AppendUint(nil, resources[size].sequence, 10)))
+		path := url.URL{Path: q.Path.ID + q.collectionSuffix()}
+		response.NextLink = q.Base + path.EscapedPath() + "?" + strings.ReplaceAll(query.Encode(), "+", "%20")
+		resources = resources[:size]
+	}
+	for _, r := range resources {
+		response.Items = append(response.Items, render(r))
+	}
+	response.Join()
+	return response, nil
+}
+
+func (q *Request) collectionSuffix() string {
+	if q.Path.Type == "" {
+		return "/providers/" + q.Path.Namespace + "/" + q.Path.Tail
+	}
+	return "/" + q.Path.Tail
+}
+
+// collectionType is the full type of the items that a list asks for.
+func (q *Request) collectionType() string {
+	switch {
+	case q.Path.Namespace == "":
+		return "Microsoft.Resources/" + q.Path.Tail
+	case q.Path.Type == "":
+		return q.Path.Namespace + "/" + q.Path.Tail
+	}
+	return q.Path.FullType() + "/" + q.Path.Tail
+}
+
+// Members returns the resources that a list asks for, oldest first.
+func (q *Request) Members() []*Resource {
+	if q.Resource.Parent == nil {
+		return q.Cloud.OfType(q.Path.Subscription, q.collectionType())
+	}
+	return q.Resource.children[strings.ToLower(q.collectionType())].list()
+}

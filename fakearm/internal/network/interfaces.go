@@ -1,0 +1,129 @@
+package network
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/azsim/azsim/fakearm/internal/cloud"
+	"github.com/azsim/azsim/fakearm/internal/doc"
+)
+
+const instanceInterfaceType = "Microsoft.Compute/virtualMachineScaleSets/virtualMachines/networkInterfaces"
+
+func checkInterface(c *change) *cloud.Error {
+	if len(c.children) == 0 {
+		return cloud.BadRequest("NetworkInterfaceMustHaveAtLeastOneIpConfiguration", "Network interface %s must have at least one IP configuration.", c.id)
+	}
+	var configurations []doc.Object
+	for _, child := range c.children {
+		configurations = append(configurations, child.doc)
+	}
+	if !completeConfigurations(configurations) {
+		return cloud.BadRequest("SubnetIsRequired", "Subnet reference is required for the IP configurations of %s.", c.id)
+	}
+	return nil
+}
+
+// completeConfigurations chooses the primary configuration of an interface, and
+// gives its subnet to those that name none. It reports false if there is no subnet.
+func completeConfigurations(all []doc.Object) bool {
+	primary := max(0, slices.IndexFunc(all, func(c doc.Object) bool { return c.Bool("properties.primary") }))
+	subnet := all[primary].Text("properties.subnet.id")
+	for i, configuration := range all {
+		configuration.Set("properties.primary", i == primary)
+		configuration.Default("properties.subnet.id", subnet)
+		// Clients send back whole subnets and addresses; only the reference counts.
+		for _, member := range []string{"properties.subnet", "properties.publicIPAddress"} {
+			if id := configuration.Text(member + ".id"); id != "" {
+				configuration.Set(member, doc.Ref(id))
+			}
+		}
+	}
+	return subnet != ""
+}
+
+func renderInterface(r *cloud.Resource, view doc.Object) {
+	properties := view.Ensure("properties")
+	properties.Set("dnsSettings.internalDomainNameSuffix", strings.ReplaceAll(r.GUID("dns"), "-", "")[:26]+".bx.internal.cloudapp.net")
+	if r.Namespace != namespace {
+		properties["virtualMachine"], properties["resourceGuid"] = doc.Ref(r.Parent.ID), r.GUID("resource")
+		view["location"] = r.Region()
+	}
+	if properties.Has("virtualMachine") {
+		bits := r.Cloud().Draw(r.GUID("mac")).Uint32()
+		properties["macAddress"] = fmt.Sprintf("00-0D-3A-%02X-%02X-%02X", byte(bits>>16), byte(bits>>8), byte(bits))
+		properties.Default("primary", true)
+	}
+}
+
+func registerInstanceInterfaces(c *cloud.Cloud) {
+	for suffix, row := range map[string]*row{"": rowOf("networkInterfaces"), "/ipConfigurations": rowOf("networkInterfaces/ipConfigurations")} {
+		c.Register(&cloud.Kind{
+			Type: instanceInterfaceType + suffix, Dialect: dialect, Hidden: true,
+			Put: cloud.Unsupported, Delete: cloud.Unsupported, Render: row.view, Removed: row.removed,
+		})
+	}
+}
+
+// CheckTemplates checks a scale set's networkInterfaceConfigurations, and that
+// their subnets have room for so many more machines.
+func CheckTemplates(c *cloud.Cloud, templates []doc.Object, machines int) *cloud.Error {
+	type family struct {
+		subnet *cloud.Resource
+		v6     bool
+	}
+	wanted, names := map[family]int{}, map[string]bool{}
+	named := func(scope string, item doc.Object) bool {
+		name := strings.ToLower(item.Text("name"))
+		fresh := !names[scope+"/"+name]
+		names[scope+"/"+name] = true
+		return name != "" && !strings.Contains(name, "/") && fresh
+	}
+	for _, template := range templates {
+		configurations := template.Clone().Objects("properties.ipConfigurations")
+		if !named("", template) || len(configurations) == 0 || !completeConfigurations(configurations) {
+			return cloud.BadRequest("InvalidParameter", "A network interface configuration needs a name of its own, and an IP configuration with a subnet.").
+				At("networkInterfaceConfigurations")
+		}
+		for _, configuration := range configurations {
+			key := family{findSubnet(c, configuration), isV6(configuration)}
+			if !named("/"+strings.ToLower(template.Text("name")), configuration) {
+				return cloud.BadRequest("InvalidParameter", "An IP configuration needs a name of its own.").At("ipConfigurations")
+			}
+			if key.subnet == nil {
+				return invalidReference(configuration.Text("properties.subnet.id"), template.Text("name"))
+			}
+			wanted[key] += machines
+			if err := checkRoom(key.subnet, key.v6, wanted[key]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Stamp makes a network interface in holder, at suffix, from a checked template of a scale set.
+func Stamp(holder *cloud.Resource, suffix string, template doc.Object) *cloud.Resource {
+	document := doc.Object{"properties": template.Object("properties").Clone()}
+	configurations := document.Objects("properties.ipConfigurations")
+	document.Delete("properties.ipConfigurations", "properties.deleteOption")
+	document.Fill(rowOf("networkInterfaces").defaults)
+	nic := holder.Add(suffix, document)
+	nic.State, nic.Etag = cloud.Succeeded, `W/"`+nic.GUID("etag")+`"`
+	nic.Link()
+	if len(configurations) > 0 {
+		completeConfigurations(configurations)
+	}
+	for _, configuration := range configurations {
+		name := configuration.Text("name")
+		configuration.Delete("name", "id", "properties.publicIPAddressConfiguration", "properties.loadBalancerInboundNatPools",
+			"properties.privateIPAllocationMethod")
+		configuration.Fill(rowOf("networkInterfaces/ipConfigurations").defaults)
+		r := nic.Add("/ipConfigurations/"+name, configuration)
+		r.State, r.Etag = nic.State, nic.Etag
+		r.Link()
+		allocate(r, nil)
+	}
+	return nic
+}
