@@ -212,9 +212,10 @@ func (c *cluster) blocked() map[*Object]bool {
 	return blocked
 }
 
+// stopped reports whether a machine was turned off. One that failed to start was not.
 func (c *cluster) stopped(providerID string) bool {
-	power := c.machines[providerID].PowerState
-	return power == "stopped" || power == "deallocated"
+	machine := c.machines[providerID]
+	return machine.ProvisioningState == "Succeeded" && (machine.PowerState == "stopped" || machine.PowerState == "deallocated")
 }
 
 // lost reports whether a Machine has no virtual machine and its provider has given up.

@@ -52,7 +52,8 @@ func (w *world) add(kind, name, owners, rest string) {
 func (w *world) create(path, creator string) {
 	target, _ := fakearm.ParseID(compute + path)
 	resource := fakearm.Resource{
-		ID: target.ID, Group: target.Group, Type: target.Type, Name: target.Name, Creator: creator, PowerState: "running",
+		ID: target.ID, Group: target.Group, Type: target.Type, Name: target.Name, Creator: creator,
+		ProvisioningState: "Succeeded", PowerState: "running",
 		Tags: map[string]string{"sigs.k8s.io_cluster-api-provider-azure_cluster_demo": "owned"},
 	}
 	if target.Type == inventory.Instance {
@@ -116,6 +117,10 @@ func TestFindings(t *testing.T) {
 		{"old model", func(w *world) { w.edit("AzureMachinePoolMachine/p-0", "true", "false") }, pending, "runs an old model"},
 		{"refused", func(w *world) { delete(w.objects, "Node/n"); w.refusal = "no token" }, pending, "cannot join: no token blocked=false"},
 		{"stopped", func(w *world) { w.edit("Node/n", "True", "Unknown"); w.resources[0].PowerState = "stopped" }, pending, "stopped blocked=true"},
+		{"failed to start", func(w *world) {
+			delete(w.objects, "Node/n")
+			w.resources[0].ProvisioningState, w.resources[0].PowerState = "Failed", "deallocated"
+		}, pending, "deallocated blocked=false"},
 		{"deleting", func(w *world) {
 			w.edit("Machine/p-0", `"labels"`, `"deletionTimestamp":"t","finalizers":["f"],"labels"`)
 		}, pending, "machine/p-0: being deleted, held by f"},

@@ -1,0 +1,80 @@
+package inventory
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/azsim/azsim/fakearm"
+	"github.com/azsim/azsim/harness/trace"
+)
+
+// The poller sees the fake only as it would see real Azure, and must come to
+// the same machines as the fake's own account.
+func TestPollerAgreesWithTheFake(t *testing.T) {
+	const group = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/Demo"
+	const sets = group + "/providers/Microsoft.Compute/virtualMachineScaleSets/"
+	now := time.Now()
+	fake := fakearm.New(fakearm.Options{Now: func() time.Time { return now }, PageSize: 1})
+	azure, err := newReader(fake.Credential("observer"), fake.ClientOptions())
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := newPoller()
+
+	send := func(method, path, body string) {
+		t.Helper()
+		request, _ := http.NewRequestWithContext(t.Context(), method, azure.url(path), bytes.NewBufferString(body))
+		response, err := fake.Outsider().RoundTrip(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		reply, _ := io.ReadAll(response.Body)
+		call := &trace.ARM{Body: []byte(body), Status: response.StatusCode, ReplyBody: reply}
+		if !Accepted(call) {
+			t.Fatalf("%s %s: %s", method, path, reply)
+		}
+		p.learn(trace.Event{Actor: "outsider", Verb: method, Object: path, ARM: call})
+		now = now.Add(time.Hour)
+	}
+	set := func(mode, capacity, data string) string {
+		return `{"location":"eastus","sku":{"name":"Standard_D2s_v3","capacity":` + capacity + `},"properties":{
+			"orchestrationMode":"` + mode + `","overprovision":false,"platformFaultDomainCount":1,"upgradePolicy":{"mode":"Manual"},
+			"virtualMachineProfile":{"osProfile":{"computerNamePrefix":"w","customData":"` + data + `"}}}}`
+	}
+	agree := func(machines int) {
+		t.Helper()
+		unread := cmpopts.IgnoreFields(fakearm.Resource{}, "Created", "Tags")
+		byID := cmpopts.SortSlices(func(a, b fakearm.Resource) bool { return a.ID < b.ID })
+		var got, want []fakearm.Resource
+		for _, r := range p.read(t.Context(), azure) {
+			if IsMachine(r.Type) {
+				got = append(got, r)
+			}
+		}
+		for _, r := range fake.Resources() {
+			if IsMachine(r.Type) {
+				want = append(want, r)
+			}
+		}
+		if diff := cmp.Diff(want, got, unread, byID); diff != "" || len(got) != machines {
+			t.Fatalf("read %d machines; want %d (-fake +read):\n%s", len(got), machines, diff)
+		}
+	}
+
+	send("PUT", group, `{"location":"eastus"}`)
+	send("PUT", sets+"uniform", set("Uniform", "1", "b2xk"))
+	send("PUT", sets+"flexible", set("Flexible", "1", "b2xk"))
+	agree(2)
+	send("PUT", sets+"uniform", set("Uniform", "2", "bmV3")) // only the new instance gets the new data
+	send("POST", sets+"uniform/virtualMachines/0/powerOff", "")
+	agree(3)
+	send("DELETE", group, "")
+	agree(0)
+}
