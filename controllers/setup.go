@@ -4,7 +4,9 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
@@ -13,6 +15,13 @@ import (
 
 	"github.com/azsim/azsim/controllers/credential"
 	"github.com/azsim/azsim/controllers/defect"
+	"github.com/azsim/azsim/controllers/internal/azure"
+	"github.com/azsim/azsim/controllers/internal/cluster"
+	"github.com/azsim/azsim/controllers/internal/loop"
+	"github.com/azsim/azsim/controllers/internal/machine"
+	"github.com/azsim/azsim/controllers/internal/machinetemplate"
+	"github.com/azsim/azsim/controllers/internal/pool"
+	"github.com/azsim/azsim/controllers/internal/poolmachine"
 )
 
 // Options configures the provider. Credential and Workloads are required.
@@ -40,6 +49,38 @@ type Intervals struct {
 }
 
 // Setup adds the provider's controllers to a manager whose scheme has been through [AddToScheme].
-func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
+func Setup(_ context.Context, mgr ctrl.Manager, options Options) error {
+	if options.Credential == nil || options.Workloads == nil {
+		return errors.New("controllers: Options.Credential and Options.Workloads are required")
+	}
+	given := options.Intervals
+	env := &loop.Env{
+		Client:    mgr.GetClient(),
+		Live:      mgr.GetAPIReader(),
+		Workloads: options.Workloads.GetReader,
+		Azure:     azure.NewClients(options.Credential, options.ClientOptions, options.Defects),
+		Defects:   options.Defects,
+		Intervals: loop.Intervals{
+			Debounce:    cmp.Or(given.Debounce, 10*time.Second),
+			APICall:     cmp.Or(given.APICall, 2*time.Second),
+			Requeue:     cmp.Or(given.Requeue, 15*time.Second),
+			ASORequeue:  cmp.Or(given.ASORequeue, 20*time.Second),
+			PoolRequeue: cmp.Or(given.PoolRequeue, 30*time.Second),
+			Resync:      cmp.Or(given.Resync, 10*time.Minute),
+		},
+	}
+	for _, setup := range reconcilers {
+		if err := setup(mgr, env); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+var reconcilers = []func(ctrl.Manager, *loop.Env) error{
+	cluster.Setup,
+	machine.Setup,
+	machinetemplate.Setup,
+	pool.Setup,
+	poolmachine.Setup,
 }

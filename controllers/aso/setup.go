@@ -4,14 +4,23 @@
 package aso
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 
+	"github.com/azsim/azsim/controllers/api/asoapi"
 	"github.com/azsim/azsim/controllers/credential"
 	"github.com/azsim/azsim/controllers/defect"
+	"github.com/azsim/azsim/controllers/internal/asokind"
+	"github.com/azsim/azsim/controllers/internal/azure"
+	"github.com/azsim/azsim/controllers/internal/requeue"
+	"github.com/azsim/azsim/controllers/internal/store"
 )
 
 // Options configures the operator. Credential is required.
@@ -24,6 +33,21 @@ type Options struct {
 }
 
 // Setup adds the operator's controllers to a manager whose scheme has the ASO kinds.
-func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
+func Setup(_ context.Context, mgr ctrl.Manager, options Options) error {
+	if options.Credential == nil {
+		return errors.New("aso: Options.Credential is required")
+	}
+	options.Poll = cmp.Or(options.Poll, 10*time.Second)
+	options.Resync = cmp.Or(options.Resync, 10*time.Minute)
+	clients := azure.NewClients(options.Credential, options.ClientOptions, options.Defects)
+	for _, kind := range asokind.All {
+		objects := &store.Store[asoapi.Object]{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), New: kind.New}
+		err := ctrl.NewControllerManagedBy(mgr).WithOptions(requeue.ControllerOptions()).
+			For(kind.New(), builder.WithPredicates(store.Edited())).
+			Complete(&reconciler{options: options, kind: kind, store: objects, clients: clients})
+		if err != nil {
+			return fmt.Errorf("aso: controller of %s: %w", kind.Name, err)
+		}
+	}
 	return nil
 }

@@ -84,3 +84,22 @@ func decode[T any](o *Operations, id string, body json.RawMessage) (*azure.Envel
 	actual, err := azure.Decode[T](body)
 	return envelope, actual, err
 }
+
+// EnsureAll attempts [Ensure] on every resource, and returns the worst outcome.
+func EnsureAll[T any](ctx context.Context, o *Operations, resources []Resource[T]) error {
+	return requeue.Each(resources, func(resource Resource[T]) error {
+		_, err := Ensure(ctx, o, resource)
+		return err
+	})
+}
+
+// RemoveAll attempts to delete every resource that is the cluster's, and returns
+// the worst outcome. Those that cannot be tagged are taken to be the cluster's.
+func RemoveAll[T any](ctx context.Context, o *Operations, resources []Resource[T]) error {
+	return requeue.Each(resources, func(resource Resource[T]) error {
+		if resource.Tags == nil {
+			return o.Delete(ctx, resource.Target, false)
+		}
+		return o.Remove(ctx, resource.Target, false)
+	})
+}

@@ -67,15 +67,16 @@ func typeOf(id string) string {
 	return kind
 }
 
-// apiVersions goes from the particular to the general.
+// apiVersions goes from the particular to the general. Where an SDK module
+// supplies the models, the version is that module's.
 var apiVersions = []struct{ typePrefix, version string }{
 	{"microsoft.authorization", "2022-04-01"},
-	{"microsoft.compute/disks", "2024-03-02"},
+	{"microsoft.compute/disks", "2026-03-02"},
 	{"microsoft.compute/skus", "2021-07-01"},
-	{"microsoft.compute", "2024-11-01"},
+	{"microsoft.compute", "2026-04-01"},
 	{"microsoft.containerservice", "2025-08-01"},
 	{"microsoft.network/privatednszones", "2024-06-01"},
-	{"microsoft.network", "2024-07-01"},
+	{"microsoft.network", "2025-03-01"},
 }
 
 func apiVersion(id string) string {
@@ -85,5 +86,5 @@ func apiVersion(id string) string {
 			return row.version
 		}
 	}
-	return "2021-04-01" // groups and tags
+	return "2025-04-01" // groups and tags
 }

@@ -31,6 +31,7 @@ type Intervals struct {
 type Env struct {
 	Client    client.Client // reads from the cache
 	Live      client.Reader // reads from the API server
+	Workloads func(ctx context.Context, cluster client.ObjectKey) (client.Reader, error)
 	Azure     *azure.Clients
 	Intervals Intervals
 	Defects   defect.Set

@@ -1,0 +1,207 @@
+package aso
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/azsim/azsim/controllers/api/asoapi"
+	"github.com/azsim/azsim/controllers/defect"
+	"github.com/azsim/azsim/controllers/internal/asokind"
+	"github.com/azsim/azsim/controllers/internal/azure"
+	"github.com/azsim/azsim/controllers/internal/requeue"
+	"github.com/azsim/azsim/controllers/internal/store"
+)
+
+// reconciler serves one kind.
+type reconciler struct {
+	options Options
+	kind    *asokind.Kind
+	store   *store.Store[asoapi.Object]
+	clients *azure.Clients
+}
+
+// pass is one reconcile of one object.
+type pass struct {
+	*reconciler
+	*store.Draft[asoapi.Object]
+	status *asoapi.Status
+	id     string
+	azure  *azure.Client
+}
+
+// Reconcile implements [reconcile.Reconciler].
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	draft, err := r.store.Load(ctx, request.NamespacedName)
+	if draft == nil {
+		return reconcile.Result{}, err
+	}
+	resource := draft.Object.GetResource()
+	p := &pass{reconciler: r, Draft: draft, status: &resource.Status, id: r.kind.ID(resource.Spec)}
+	resync := r.options.Resync
+	if p.Object.GetDeletionTimestamp() != nil {
+		err, resync = p.delete(ctx), 0
+	} else {
+		err = p.reconcile(ctx)
+	}
+	p.report(err)
+	return requeue.Result(requeue.Worst(client.IgnoreNotFound(p.Save(ctx)), err), resync)
+}
+
+func (p *pass) reconcile(ctx context.Context) error {
+	managed := asokind.Managed(p.Object)
+	if managed && controllerutil.AddFinalizer(p.Object, asoapi.Finalizer) {
+		if err := p.Save(ctx); err != nil {
+			return err
+		}
+	}
+	if err := p.logIn(ctx); err != nil {
+		return err
+	}
+	actual, err := p.read(ctx)
+	if err != nil {
+		return err
+	}
+	if actual == nil && !managed {
+		p.status.ID, p.status.Document = "", asoapi.Document{}
+		p.setReady(asoapi.Condition{Severity: warning, Reason: asoapi.ReasonNotFound, Message: p.id + " does not exist"})
+		return nil
+	}
+	if actual != nil {
+		if err := p.observe(actual); err != nil {
+			return err
+		}
+	}
+	if managed {
+		if err := p.converge(ctx, actual); err != nil {
+			return err
+		}
+	}
+	p.setReady(asoapi.Condition{Reason: asoapi.ReasonSucceeded})
+	return nil
+}
+
+// read returns the resource once any operation on it has ended, or nil if there is none.
+func (p *pass) read(ctx context.Context) (json.RawMessage, error) {
+	if p.status.Operation != nil {
+		return p.resume(ctx)
+	}
+	actual, err := p.azure.Do(ctx, azure.Request{Method: http.MethodGet, Path: p.id})
+	if azure.IsNotFound(err) || err != nil && p.kind == asokind.ResourceGroup && p.options.Defects.Has(defect.ErrorMeansAbsent) {
+		return nil, nil
+	}
+	return actual, err
+}
+
+// observe copies a resource into the status. One that is busy is waited for.
+func (p *pass) observe(actual json.RawMessage) error {
+	document, err := azure.Decode[asoapi.Document](actual)
+	if err != nil {
+		return err
+	}
+	if state := provisioningState(actual); azure.Busy(state) {
+		return requeue.After(p.options.Poll, "%s is %s", azure.Short(p.id), state)
+	}
+	p.status.ID, p.status.Document = p.id, *document
+	return nil
+}
+
+// converge writes the resource if it is absent, broken or behind the spec.
+func (p *pass) converge(ctx context.Context, actual json.RawMessage) error {
+	spec, generation := p.Object.GetResource().Spec.Document, p.Object.GetGeneration()
+	if actual != nil && !azure.Broken(provisioningState(actual)) {
+		// With no record of what was applied, as after a move, the resource itself is the record.
+		if p.status.AppliedGeneration == generation || p.status.AppliedGeneration == 0 && satisfies(actual, spec, p.kind.Children) {
+			p.status.AppliedGeneration = generation
+			return nil
+		}
+	}
+	// A write under a policy that has since been paused would race with the next owner's.
+	now := p.kind.New()
+	if err := p.store.Live.Get(ctx, client.ObjectKeyFromObject(p.Object), now); err != nil {
+		return err
+	}
+	if !asokind.Managed(now) || now.GetDeletionTimestamp() != nil {
+		return requeue.After(p.options.Poll, "the object has changed")
+	}
+	body, err := requestBody(spec, actual, p.kind.Children)
+	if err != nil {
+		return err
+	}
+	if actual, err = p.start(ctx, azure.Request{Method: http.MethodPut, Path: p.id, Body: body}); err != nil {
+		return err
+	}
+	return p.observe(actual)
+}
+
+func (p *pass) delete(ctx context.Context) error {
+	if controllerutil.ContainsFinalizer(p.Object, asoapi.Finalizer) && asokind.Managed(p.Object) {
+		if err := p.deleteResource(ctx); err != nil {
+			return err
+		}
+	}
+	controllerutil.RemoveFinalizer(p.Object, asoapi.Finalizer)
+	return nil
+}
+
+func (p *pass) deleteResource(ctx context.Context) error {
+	if err := p.logIn(ctx); err != nil {
+		return err
+	}
+	if running := p.status.Operation; running != nil && running.Method == http.MethodDelete {
+		_, err := p.resume(ctx)
+		return err
+	}
+	if _, err := p.start(ctx, azure.Request{Method: http.MethodDelete, Path: p.id}); !azure.IsNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+func (p *pass) logIn(ctx context.Context) (err error) {
+	var secret corev1.Secret
+	if name := p.Object.GetAnnotations()[asoapi.CredentialFromAnnotation]; name != "" {
+		if err := p.store.Client.Get(ctx, client.ObjectKey{Namespace: p.Object.GetNamespace(), Name: name}, &secret); err != nil {
+			return fmt.Errorf("reading the credential: %w", err)
+		}
+	}
+	p.azure, err = p.clients.For(asokind.Identity(secret.Data))
+	return err
+}
+
+func (p *pass) start(ctx context.Context, request azure.Request) (json.RawMessage, error) {
+	operation, err := p.azure.Start(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return p.follow(ctx, operation, asoapi.Operation{Method: request.Method, Generation: p.Object.GetGeneration()})
+}
+
+func (p *pass) resume(ctx context.Context) (json.RawMessage, error) {
+	record := *p.status.Operation
+	operation, err := p.azure.Resume(record.Method, p.id, record.ResumeToken)
+	if err != nil {
+		p.status.Operation = nil
+		return nil, err
+	}
+	return p.follow(ctx, operation, record)
+}
+
+// follow keeps the record of an operation in the status for as long as the operation runs.
+func (p *pass) follow(ctx context.Context, operation *azure.Operation, record asoapi.Operation) (json.RawMessage, error) {
+	resource, err := operation.Wait(ctx, 0, p.options.Poll)
+	p.status.Operation = nil
+	if record.ResumeToken = operation.Token(); record.ResumeToken != "" {
+		p.status.Operation = &record
+	}
+	if err == nil {
+		p.status.AppliedGeneration = record.Generation
+	}
+	return resource, err
+}

@@ -1,0 +1,67 @@
+// Package compute holds what single machines and scale sets have in common:
+// their model, bootstrap data, role assignment, tags and cloud provider config.
+package compute
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+	"k8s.io/utils/ptr"
+
+	infrav1 "github.com/azsim/azsim/controllers/api/v1beta1"
+	"github.com/azsim/azsim/controllers/internal/azure"
+	"github.com/azsim/azsim/controllers/internal/requeue"
+)
+
+// defaultGallery is the community gallery of upstream's reference images.
+const defaultGallery = "ClusterAPI-f72ceb4f-5159-4c26-a0fe-2ea738f0d019"
+
+// Image returns the image that a spec names, or else the reference image of a Kubernetes version.
+func Image(vm *infrav1.VirtualMachine, kubernetesVersion string) (*infrav1.Image, error) {
+	if vm.Image != nil {
+		return vm.Image, nil
+	}
+	if kubernetesVersion == "" {
+		return nil, requeue.Never("there is neither an image nor a Kubernetes version to choose one by")
+	}
+	name := "capi-ubun2-2404"
+	if vm.OSDisk.OSType == infrav1.Windows {
+		name = "capi-win-2019-containerd"
+	}
+	return &infrav1.Image{ComputeGallery: &infrav1.GalleryImage{
+		Gallery: defaultGallery, Name: name, Version: strings.TrimPrefix(kubernetesVersion, "v"),
+	}}, nil
+}
+
+// ImageReference returns an image in ARM's form.
+func ImageReference(image *infrav1.Image) *armcompute.ImageReference {
+	gallery := cmp.Or(image.ComputeGallery, image.SharedGallery)
+	switch market := image.Marketplace; {
+	case market != nil:
+		return &armcompute.ImageReference{Publisher: &market.Publisher, Offer: &market.Offer, SKU: &market.SKU, Version: &market.Version}
+	case gallery == nil:
+		return &armcompute.ImageReference{ID: &image.ID}
+	case gallery.SubscriptionID == "":
+		return &armcompute.ImageReference{
+			CommunityGalleryImageID: new("/CommunityGalleries/" + gallery.Gallery + "/Images/" + gallery.Name + "/Versions/" + gallery.Version),
+		}
+	default:
+		id := azure.ComputeID(azure.GroupID(gallery.SubscriptionID, gallery.ResourceGroup), "galleries", gallery.Gallery)
+		return &armcompute.ImageReference{ID: new(id + "/images/" + gallery.Name + "/versions/" + gallery.Version)}
+	}
+}
+
+// Model is what decides whether an instance must be replaced. Models can be compared with ==.
+type Model struct{ size, image string }
+
+// ModelOf returns the model with a size and an image, which may be nil.
+func ModelOf(size string, image *armcompute.ImageReference) Model {
+	model := Model{size: strings.ToLower(size)}
+	if image != nil {
+		for _, part := range []*string{image.ID, image.CommunityGalleryImageID, image.Publisher, image.Offer, image.SKU, image.Version} {
+			model.image += strings.ToLower(ptr.Deref(part, "")) + ":"
+		}
+	}
+	return model
+}

@@ -1,0 +1,49 @@
+package pool
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/azsim/azsim/controllers/api/v1beta1"
+	"github.com/azsim/azsim/controllers/defect"
+	"github.com/azsim/azsim/controllers/internal/azure"
+	"github.com/azsim/azsim/controllers/internal/compute"
+)
+
+// externallyManaged reports whether something else, such as an autoscaler, decides the pool's size.
+func externallyManaged(owner *clusterv1.MachinePool) bool {
+	value, ok := owner.Annotations[clusterv1.ReplicasManagedByAnnotation]
+	return ok && value != "false" || owner.Annotations[infrav1.ReplicasManagedByAutoscalerAnnotation] == "true"
+}
+
+// followCapacity copies the capacity of an externally managed set into the MachinePool.
+func (p *pool) followCapacity(ctx context.Context) error {
+	if !p.external || p.set == nil || p.state == infrav1.Deleting || p.capacity() == p.replicas {
+		return nil
+	}
+	before := p.owner.DeepCopy()
+	p.replicas, p.owner.Spec.Replicas = p.capacity(), new(int32(p.capacity()))
+	// The lock protects a user who has just taken the size back.
+	return p.Client.Patch(ctx, p.owner, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
+// refreshModel keeps an externally managed set ready for instances that can be
+// added at any time. It is a PATCH without a capacity, and so cannot undo a resize.
+func (p *pool) refreshModel(ctx context.Context) error {
+	stale := p.bootstrapDataChanged() && !p.Defects.Has(defect.StaleBootstrapData)
+	neverCameUp := azure.Broken(p.state) && !p.object.Status.Ready
+	if !stale && !p.modelChanged() && !neverCameUp {
+		return nil
+	}
+	return p.send(ctx, azure.Request{Method: http.MethodPatch, Header: p.unlessChanged(), Body: armcompute.VirtualMachineScaleSetUpdate{
+		SKU: &armcompute.SKU{Name: &p.spec.Template.VMSize}, Tags: p.tags(), Zones: p.zones(),
+		Properties: &armcompute.VirtualMachineScaleSetUpdateProperties{VirtualMachineProfile: &armcompute.VirtualMachineScaleSetUpdateVMProfile{
+			OSProfile:      &armcompute.VirtualMachineScaleSetUpdateOSProfile{CustomData: &p.customData},
+			StorageProfile: &armcompute.VirtualMachineScaleSetUpdateStorageProfile{ImageReference: compute.ImageReference(p.object.Status.Image)},
+		}},
+	}})
+}
