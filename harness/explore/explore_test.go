@@ -126,8 +126,8 @@ func TestAFailureThatDoesNotReplayIsNotShrunk(t *testing.T) {
 	if err != nil || report.Failure == nil || report.Failure.Divergence == nil {
 		t.Fatalf("got %v, %v; want a divergence", report.Failure, err)
 	}
-	if step := report.Failure.Divergence.A; step.Verb != "PUT" && step.Kind != trace.KindAzure {
-		t.Errorf("the runs part at %v; want the group's creation", step)
+	if step := report.Failure.Divergence.A; !strings.Contains(step.Object, "/group-") {
+		t.Errorf("the runs part at %v; want the first step that names the group", step)
 	}
 }
 
