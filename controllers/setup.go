@@ -15,6 +15,7 @@ import (
 
 	"github.com/azsim/azsim/controllers/credential"
 	"github.com/azsim/azsim/controllers/defect"
+	"github.com/azsim/azsim/controllers/internal/aks"
 	"github.com/azsim/azsim/controllers/internal/azure"
 	"github.com/azsim/azsim/controllers/internal/cluster"
 	"github.com/azsim/azsim/controllers/internal/loop"
@@ -83,4 +84,5 @@ var reconcilers = []func(ctrl.Manager, *loop.Env) error{
 	machinetemplate.Setup,
 	pool.Setup,
 	poolmachine.Setup,
+	aks.Setup,
 }
