@@ -63,10 +63,18 @@ func (k *Kind) ID(spec asoapi.Spec) string {
 	return spec.Owner.ARMID + "/" + k.Path + "/" + spec.AzureName
 }
 
+// DeleteForMoveAnnotation marks an object that a move is taking out of this management cluster.
+const DeleteForMoveAnnotation = "clusterctl.cluster.x-k8s.io/delete-for-move"
+
 // Managed reports whether the operator may write and delete an object's resource.
 func Managed(object client.Object) bool {
 	policy := object.GetAnnotations()[asoapi.ReconcilePolicyAnnotation]
-	return policy == "" || policy == asoapi.PolicyManage
+	if policy == "" {
+		// clusterctl replaces all of an object's annotations with this one, a paused policy included.
+		_, moved := object.GetAnnotations()[DeleteForMoveAnnotation]
+		return !moved
+	}
+	return policy == asoapi.PolicyManage
 }
 
 const (

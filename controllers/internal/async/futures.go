@@ -116,10 +116,14 @@ func (o *Operations) Delete(ctx context.Context, target Target, force bool) erro
 		request.Query = map[string][]string{"forceDeletion": {"true"}}
 	}
 	_, err := o.Start(ctx, target, request)
-	if azure.IsNotFound(err) {
+	switch {
+	case azure.IsNotFound(err):
 		return nil
+	case force && azure.Code(err) == "OperationNotAllowed":
+		return o.Delete(ctx, target, false) // as under maintenance control
+	default:
+		return err
 	}
-	return err
 }
 
 // Remove deletes a resource unless it lacks the cluster's owned tag.

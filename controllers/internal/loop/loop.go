@@ -13,14 +13,12 @@ import (
 
 	infrav1 "github.com/azsim/azsim/controllers/api/v1beta1"
 	"github.com/azsim/azsim/controllers/defect"
+	"github.com/azsim/azsim/controllers/internal/asokind"
 	"github.com/azsim/azsim/controllers/internal/async"
 	"github.com/azsim/azsim/controllers/internal/azure"
 	"github.com/azsim/azsim/controllers/internal/requeue"
 	"github.com/azsim/azsim/controllers/internal/store"
 )
-
-// deleteForMove marks an object that a move is taking out of this management cluster.
-const deleteForMove = "clusterctl.cluster.x-k8s.io/delete-for-move"
 
 // Intervals are the provider's timers, as package controllers describes them.
 type Intervals struct {
@@ -96,7 +94,7 @@ type reconciler[T client.Object] struct {
 // Reconcile implements [reconcile.Reconciler].
 func (r *reconciler[T]) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	draft, err := r.store.Load(ctx, request.NamespacedName)
-	if draft == nil || hasAnnotation(draft.Object, deleteForMove) {
+	if draft == nil || hasAnnotation(draft.Object, asokind.DeleteForMoveAnnotation) {
 		return reconcile.Result{}, err
 	}
 	object := draft.Object
