@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/azsim/azsim/fakearm/internal/aks"
 	"github.com/azsim/azsim/fakearm/internal/authorization"
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/compute"
@@ -79,6 +80,7 @@ func (s *Server) empty(now time.Time) {
 	network.Register(s.cloud)
 	directory := authorization.Register(s.cloud)
 	compute.Register(s.cloud, compute.Config{CoreQuota: o.CoreQuota, ZoneCapacity: o.ZoneCapacity, RestrictedSizes: o.RestrictedSizes}, directory)
+	aks.Register(s.cloud, directory)
 
 	limits := map[string]throttle.Limit{}
 	for name, limit := range o.Limits {

@@ -1,0 +1,311 @@
+// Package aks is Microsoft.ContainerService: managed clusters and agent pools.
+//
+// As the real service does, it makes a node resource group and a scale set for
+// each pool, by requests of its own under the caller name "aks". It runs no Kubernetes.
+package aks
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/azsim/azsim/fakearm/internal/armpath"
+	"github.com/azsim/azsim/fakearm/internal/authorization"
+	"github.com/azsim/azsim/fakearm/internal/cloud"
+	"github.com/azsim/azsim/fakearm/internal/doc"
+	"github.com/azsim/azsim/fakearm/internal/resources"
+)
+
+const (
+	clusterType    = "Microsoft.ContainerService/managedClusters"
+	caller         = "aks"
+	retryAfter     = 15 * time.Second
+	defaultVersion = "1.33"
+	profilesPath   = "properties.agentPoolProfiles"
+)
+
+var dialect = &cloud.Dialect{
+	Status: "operations", Result: "operationresults", Timed: true, BareErrors: true,
+	ChildMissing: func(path armpath.Path) *cloud.Error {
+		return cloud.Errorf(http.StatusNotFound, "NotFound", "Could not find %s in subscription: %s, resourceGroup: %s.", path.Name, path.Subscription, path.Group)
+	},
+}
+
+// Register adds the provider's types to a cloud.
+func Register(c *cloud.Cloud, directory *authorization.Directory) {
+	put := func(q *cloud.Request) (*cloud.Response, *cloud.Error) { return putCluster(q, directory) }
+	c.Register(&cloud.Kind{
+		Type: clusterType, Dialect: dialect, Put: put, Patch: put, Delete: deleteCluster, Render: renderCluster,
+		Removed: func(r *cloud.Resource) {
+			if group := nodeGroup(r); group != nil {
+				_ = resources.RemoveGroup(group) // what someone else still uses stays behind
+			}
+		},
+		Actions: map[string]cloud.Handler{
+			"post listclusteradmincredential": credentials("clusterAdmin"), "post listclusterusercredential": credentials("clusterUser"),
+			"post listclustermonitoringusercredential": credentials("clusterMonitoringUser"),
+			"post stop": setPower("Stopping", "Stopped"), "post start": setPower("Starting", "Running"), "post abort": abort,
+		},
+	}, poolKind(), upgradeProfileKind(), &cloud.Kind{
+		Type: clusterType + "/maintenanceConfigurations", Dialect: dialect, Stateless: true, Put: putMaintenance,
+	})
+}
+
+// Defaults are recorded.
+var (
+	clusterDefaults = doc.Must(`{"kind":"Base","sku":{"name":"Base","tier":"Free"},"properties":{
+		"enableRBAC":true,"maxAgentPools":100,"supportPlan":"KubernetesOfficial","powerState":{"code":"Running"},
+		"servicePrincipalProfile":{"clientId":"msi"},"securityProfile":{},"workloadAutoScalerProfile":{},
+		"oidcIssuerProfile":{"enabled":false},"autoUpgradeProfile":{"nodeOSUpgradeChannel":"NodeImage"},
+		"storageProfile":{"diskCSIDriver":{"enabled":true},"fileCSIDriver":{"enabled":true},"snapshotController":{"enabled":true}},
+		"metricsProfile":{"costAnalysis":{"enabled":false}},"bootstrapProfile":{"artifactSource":"Direct"},
+		"nodeProvisioningProfile":{"mode":"Manual","defaultNodePools":"Auto"},
+		"networkProfile":{"networkPlugin":"azure","networkPolicy":"none","networkDataplane":"azure","loadBalancerSku":"standard",
+			"outboundType":"loadBalancer","serviceCidr":"10.0.0.0/16","dnsServiceIP":"10.0.0.10","ipFamilies":["IPv4"],
+			"loadBalancerProfile":{"managedOutboundIPs":{"count":1},"backendPoolType":"nodeIPConfiguration"}}}}`)
+	overlayDefaults = doc.Must(`{"networkPluginMode":"overlay","podCidr":"10.244.0.0/16"}`)
+)
+
+func putCluster(q *cloud.Request, directory *authorization.Directory) (*cloud.Response, *cloud.Error) {
+	if q.Method == http.MethodPatch {
+		tags := doc.Object{}
+		tags.Keep(q.Body, "tags")
+		q.Body = tags
+	}
+	old, profiles := q.Old(), q.Body.Objects(profilesPath)
+	updated := old.Merged(q.Body)
+	updated.Delete(profilesPath, "properties.servicePrincipalProfile.secret", "properties.windowsProfile.adminPassword")
+	pools, err := checkCluster(q, updated, profiles)
+	if err != nil {
+		return nil, err
+	}
+	r := q.Store(updated)
+	directory.Identify(r, old)
+	for i, pool := range pools {
+		name := profiles[i].Text("name")
+		if existing := r.Child("agentPools", name); existing != nil {
+			existing.Doc = pool
+		} else {
+			r.Add("/agentPools/"+name, pool)
+		}
+	}
+	state, duration := cloud.Updating, "managedCluster.update"
+	if old == nil {
+		state, duration = cloud.Creating, "managedCluster.create"
+	} else if old.Text("properties.kubernetesVersion") != updated.Text("properties.kubernetesVersion") {
+		state = "Upgrading"
+	}
+	var touched []*cloud.Resource
+	for _, profile := range profiles {
+		touched = append(touched, r.Child("agentPools", profile.Text("name")))
+	}
+	begin(q, r, touched, state, duration)
+	return q.Written(r), nil
+}
+
+// checkCluster completes a cluster's document, and returns one for each of its profiles.
+func checkCluster(q *cloud.Request, updated doc.Object, profiles []doc.Object) ([]doc.Object, *cloud.Error) {
+	properties := updated.Ensure("properties")
+	if properties.Text("kubernetesVersion") == "" {
+		properties.Set("kubernetesVersion", cmp.Or(q.Old().Text("properties.kubernetesVersion"), defaultVersion))
+	}
+	if properties.Text("nodeResourceGroup") == "" {
+		name := fmt.Sprintf("MC_%s_%s_%s", q.Parent.Name, q.Path.Name, updated.Text("location"))
+		properties.Set("nodeResourceGroup", cmp.Or(q.Old().Text("properties.nodeResourceGroup"), name[:min(len(name), 80)]))
+	}
+	if !properties.Has("networkProfile.networkPlugin") {
+		properties.Ensure("networkProfile").Fill(overlayDefaults)
+	}
+	updated.Keep(q.Old(), "properties.powerState")
+	updated.Fill(clusterDefaults)
+	group := properties.Text("nodeResourceGroup")
+	switch {
+	case q.Resource != nil && !q.Old().Is("properties.nodeResourceGroup", group):
+		return nil, cloud.BadRequest("PropertyChangeNotAllowed", "Changing property 'nodeResourceGroup' is not allowed.")
+	case q.Resource != nil:
+		if err := checkIdle(append(q.Resource.Children("agentPools"), q.Resource)...); err != nil {
+			return nil, err
+		}
+	case len(profiles) == 0:
+		return nil, cloud.BadRequest("InvalidParameter", "Required parameter agentPoolProfiles is missing (null).")
+	case strings.Contains(group, "/") || q.Cloud.Find("/subscriptions/"+q.Path.Subscription+"/resourceGroups/"+group) != nil:
+		return nil, cloud.BadRequest("InvalidParameter", "The node resource group '%s' is not valid or already exists.", group)
+	}
+	var pools []doc.Object
+	for _, profile := range profiles {
+		var existing *cloud.Resource
+		if q.Resource != nil {
+			if existing = q.Resource.Child("agentPools", profile.Text("name")); existing == nil {
+				return nil, cloud.BadRequest("BadRequest", "A new agent pool was introduced. Adding agent pools to an existing cluster "+
+					"is not allowed through managed cluster operations. For agent pool specific change, please use per agent pool operations.")
+			}
+		}
+		pool, err := checkPool(q.Cloud, profile.Text("name"), existing, profile, updated)
+		if err != nil {
+			return nil, err
+		}
+		pools = append(pools, pool)
+	}
+	return pools, nil
+}
+
+func checkIdle(all ...*cloud.Resource) *cloud.Error {
+	for _, r := range all {
+		if r != nil && r.Busy() != nil {
+			return cloud.Conflict("OperationNotAllowed", "Operation is not allowed because there's an in progress operation (operation ID: %s) on %s. "+
+				"Please wait for it to finish before starting a new operation.", r.Busy().ID, r.Name)
+		}
+	}
+	return nil
+}
+
+// begin starts an operation on a cluster or a pool, which brings some pools' scale sets up to date.
+func begin(q *cloud.Request, r *cloud.Resource, pools []*cloud.Resource, state, duration string) *cloud.Operation {
+	op, all := q.Begin(r, retryAfter), append([]*cloud.Resource{r}, pools...)
+	for _, part := range all {
+		part.State = state
+	}
+	op.After(r.Duration(duration), func(op *cloud.Operation) {
+		if op.Err == nil {
+			op.Fail(provision(op, r.Root(), pools))
+		}
+	})
+	op.Finally(func(op *cloud.Operation) {
+		for _, part := range all {
+			if part.Busy() == nil {
+				part.State = op.Status
+			}
+		}
+	})
+	return op
+}
+
+func deleteCluster(q *cloud.Request) (*cloud.Response, *cloud.Error) {
+	for _, pool := range q.Resource.Children("agentPools") {
+		if op := pool.Busy(); op != nil && op != pool.Deletion() {
+			op.Abort(cloud.Preempted())
+		}
+	}
+	return q.BeginDelete("managedCluster.delete", retryAfter), nil
+}
+
+func setPower(state, power string) cloud.Handler {
+	return func(q *cloud.Request) (*cloud.Response, *cloud.Error) {
+		r, pools := q.Resource, q.Resource.Children("agentPools")
+		if err := checkIdle(append(pools, r)...); err != nil {
+			return nil, err
+		}
+		for _, pool := range pools {
+			pool.Doc.Set("properties.count", count(pool))
+			pool.Doc.Set(powerPath, power)
+		}
+		r.Doc.Set(powerPath, power)
+		return q.Accepted(begin(q, r, pools, state, "managedCluster.update")), nil
+	}
+}
+
+// abort cancels the running operation, and leaves the resource Canceled (recorded).
+func abort(q *cloud.Request) (*cloud.Response, *cloud.Error) {
+	r, running := q.Resource, q.Resource.Busy()
+	if running == nil || running == r.Deletion() {
+		return nil, cloud.Conflict("OperationNotAllowed", "There is no operation on %s that can be aborted.", r.Name)
+	}
+	op := q.Begin(r, retryAfter)
+	running.Abort(cloud.Conflict(cloud.Canceled, "The operation was aborted."))
+	op.After(r.Duration("agentPool.update"), nil)
+	op.Finally(func(*cloud.Operation) {
+		if r.Busy() == nil {
+			r.State = cloud.Canceled
+		}
+	})
+	response := q.Accepted(op)
+	response.Resource = r
+	return response, nil
+}
+
+func address(cluster *cloud.Resource) string {
+	prefix := cmp.Or(cluster.Doc.Text("properties.dnsPrefix"), cluster.Doc.Text("properties.fqdnSubdomain"), cluster.Name)
+	return strings.ToLower(prefix) + "-" + cluster.Cloud().GUID(cluster.Key, "fqdn")[:8]
+}
+
+func fqdn(cluster *cloud.Resource) string {
+	if cluster.Doc.Bool("properties.apiServerAccessProfile.enablePrivateCluster") {
+		return address(cluster) + ".privatelink." + cluster.Region() + ".azmk8s.io"
+	}
+	return address(cluster) + ".hcp." + cluster.Region() + ".azmk8s.io"
+}
+
+// patchVersion completes "1.33". The fake has no catalogue of versions, so the patch is zero.
+func patchVersion(version string) string {
+	if strings.Count(version, ".") == 1 {
+		return version + ".0"
+	}
+	return version
+}
+
+func renderCluster(r *cloud.Resource, view doc.Object) {
+	properties := view.Ensure("properties")
+	view["type"], view["eTag"] = "Microsoft.ContainerService/ManagedClusters", r.Cloud().GUID(r.Key, string(r.Doc.JSON()))
+	properties["fqdn"] = address(r) + ".hcp." + r.Region() + ".azmk8s.io"
+	properties["azurePortalFQDN"] = address(r) + ".portal.hcp." + r.Region() + ".azmk8s.io"
+	if private := fqdn(r); private != properties["fqdn"] {
+		properties["privateFQDN"] = private
+	}
+	properties["currentKubernetesVersion"] = patchVersion(properties.Text("kubernetesVersion"))
+	properties["resourceUID"] = strings.ReplaceAll(r.GUID("cluster"), "-", "")[:24]
+	profiles := []any{}
+	for _, pool := range r.Children("agentPools") {
+		profile := pool.View().Object("properties")
+		profile["name"] = pool.Leaf()
+		profiles = append(profiles, profile)
+	}
+	properties["agentPoolProfiles"] = profiles
+	for _, name := range []string{"networkProfile.podCidr", "networkProfile.serviceCidr"} {
+		if cidr := properties.Text(name); cidr != "" {
+			properties.Default(name+"s", []any{cidr})
+		}
+	}
+	if address := r.Cloud().Find(outboundAddressID(r)); address != nil {
+		properties.Set("networkProfile.loadBalancerProfile.effectiveOutboundIPs", []any{doc.Ref(address.ID)})
+	}
+	if identity := r.Cloud().Find(kubeletIdentityID(r)); identity != nil {
+		properties.Default("identityProfile.kubeletidentity", doc.Object{
+			"resourceId": identity.ID, "clientId": identity.Doc.Text("properties.clientId"), "objectId": identity.Doc.Text("properties.principalId"),
+		})
+	}
+}
+
+// credentials gives a kubeconfig with a token and no certificates.
+func credentials(user string) cloud.Handler {
+	return func(q *cloud.Request) (*cloud.Response, *cloud.Error) {
+		r := q.Resource
+		kubeconfig := fmt.Sprintf(`apiVersion: v1
+kind: Config
+current-context: %[1]q
+clusters:
+- name: %[1]q
+  cluster:
+    server: %[2]q
+contexts:
+- name: %[1]q
+  context:
+    cluster: %[1]q
+    user: %[3]q
+users:
+- name: %[3]q
+  user:
+    token: %[4]q
+`, r.Name, "https://"+fqdn(r)+":443", user+"_"+r.Group+"_"+r.Name, r.GUID(user))
+		return cloud.OK(doc.Object{"kubeconfigs": []any{doc.Object{"name": user, "value": base64.StdEncoding.EncodeToString([]byte(kubeconfig))}}}), nil
+	}
+}
+
+func putMaintenance(q *cloud.Request) (*cloud.Response, *cloud.Error) {
+	q.Body.Object("properties.maintenanceWindow").Fill(doc.Object{"utcOffset": "+00:00", "startDate": q.Cloud.Now().Format(time.DateOnly)})
+	response, err := cloud.PlainPut(q)
+	response.Status = http.StatusOK // even for a new one (recorded)
+	return response, err
+}
