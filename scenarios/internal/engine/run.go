@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -165,14 +164,6 @@ func (r *Run) pending() []string {
 	var pending []string
 	for _, item := range r.View.Pending() {
 		pending = append(pending, item.String())
-	}
-	for _, op := range r.Azure.Operations() {
-		text := strings.Join(strings.Fields(fmt.Sprint(op.Method, " ", pathOf(op.Type, op.Name), " ", op.Action)), " ")
-		if op.Held {
-			pending = append(pending, text+": held by a fault")
-		} else {
-			pending = append(pending, text+": running")
-		}
 	}
 	for _, name := range r.World.Processes() {
 		if !r.World.Running(name) {

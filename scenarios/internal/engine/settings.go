@@ -61,11 +61,11 @@ var azureSettings = map[string]func(key, value string) (setting, error){
 	},
 	"limit.": func(key, value string) (setting, error) {
 		limit, err := parseLimit(value)
-		return func(s *settings) { put(&s.azure.Limits, key, limit) }, err // LIMITS
+		return func(s *settings) { put(&s.azure.Limits, key, limit) }, cmp.Or(knownKey(key, fakearm.DefaultLimits()), err)
 	},
 	"duration.": func(key, value string) (setting, error) {
 		d, err := parseDuration(value)
-		return func(s *settings) { put(&s.azure.Durations, key, d) }, err // DURATIONS
+		return func(s *settings) { put(&s.azure.Durations, key, d) }, cmp.Or(knownKey(key, fakearm.DefaultDurations()), err)
 	},
 	"core-quota": func(_, value string) (setting, error) {
 		n, err := parseNumber(value)
