@@ -27,9 +27,6 @@ metadata:
 spec:
   clusterName: ${CLUSTER:=demo}
   replicas: ${WORKERS:=2}
-  selector:
-    matchLabels:
-      cluster.x-k8s.io/deployment-name: ${CLUSTER:=demo}-${DEPLOYMENT:=md-0}
   template:
     spec:
       clusterName: ${CLUSTER:=demo}
