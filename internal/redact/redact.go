@@ -31,7 +31,7 @@ var (
 		"password", "passwd", "passphrase", "secret", "token", "assertion", "authorization", "cookie",
 		"customdata", "userdata", "content", "kubeconfig", "connectionstring",
 		"privatekey", "accesskey", "accountkey", "apikey", "primarykey", "secondarykey", "sharedkey",
-		"certificatekey", "keydata",
+		"certificatekey", "clientkeydata",
 	}
 	// secretTrees are secret throughout.
 	secretTrees = []string{"protectedsettings", "kubeconfigs", "kubectl.kubernetes.io/last-applied-configuration"}
