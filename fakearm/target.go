@@ -29,12 +29,17 @@ type Target struct {
 	Poll bool `json:"poll,omitempty"`
 }
 
-// String returns, for example, "virtualMachineScaleSets/workers delete".
+// String puts each name after its type, as a resource ID does: for example,
+// "virtualMachineScaleSets/workers/virtualMachines/3 start".
 func (t Target) String() string {
-	text := t.Type
-	if t.Name != "" {
-		text += "/" + t.Name
+	var parts []string
+	names := t.Name
+	for kind := range strings.SplitSeq(t.Type, "/") {
+		var name string
+		name, names, _ = strings.Cut(names, "/")
+		parts = append(parts, kind, name)
 	}
+	text := strings.TrimRight(strings.Join(append(parts, names), "/"), "/")
 	if t.Action != "" {
 		text += " " + t.Action
 	}

@@ -91,7 +91,9 @@ func (n *Narrator) azure(e trace.Event) string {
 	switch change := e.Azure; change.Kind {
 	case fakearm.OperationStarted:
 		n.began[change.OperationID] = e.At
-		return change.String()
+		if isSlow(change.Type) { // of the rest, the end comes at once and says it all
+			return change.String()
+		}
 	case fakearm.OperationEnded:
 		defer delete(n.began, change.OperationID)
 		return change.String() + " after " + Span(e.At-n.began[change.OperationID])
@@ -104,6 +106,10 @@ func (n *Narrator) azure(e trace.Event) string {
 		}
 	}
 	return ""
+}
+
+func isSlow(resourceType string) bool {
+	return resourceType == "resourceGroups" || strings.HasPrefix(resourceType, "virtualMachine") || strings.HasPrefix(resourceType, "managedClusters")
 }
 
 func isInstance(resourceType string) bool {
@@ -150,7 +156,7 @@ func stateOf(resource string, object []byte) string {
 		}
 	case "machinepools", "machinedeployments":
 		if ready := get("status.readyReplicas"); ready.Exists() {
-			return fmt.Sprintf("has %d of %d ready", ready.Int(), get("spec.replicas").Int())
+			return fmt.Sprintf("has %d ready and wants %d", ready.Int(), get("spec.replicas").Int())
 		}
 	}
 	return ""

@@ -110,5 +110,6 @@ func machinesOf(events []trace.Event) []*machine {
 	for _, m := range machines {
 		m.ready = nodesReady[m.node]
 	}
+	slices.SortStableFunc(machines, func(a, b *machine) int { return cmp.Compare(a.name, b.name) })
 	return machines
 }
