@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/go-logr/logr"
@@ -12,7 +13,22 @@ import (
 // newLogger returns a logger that writes to the trace while p lives.
 func (w *World) newLogger(p *Process) logr.Logger {
 	// Not logr.Discard: controller-runtime takes that for no logger at all.
-	return logr.New(&logSink{Formatter: funcr.NewFormatter(funcr.Options{LogInfoLevel: new("")}), process: p, on: w.options.Logs})
+	return logr.New(&logSink{Formatter: funcr.NewFormatter(funcr.Options{LogInfoLevel: new(""), RenderValuesHook: withoutBoilerplate}), process: p, on: w.options.Logs})
+}
+
+// withoutBoilerplate drops those values of controller-runtime's that only repeat
+// "controller", "namespace" and "name", or that the trace makes needless.
+func withoutBoilerplate(values []any) (kept []any) {
+	var kind any
+	for pair := range slices.Chunk(values, 2) {
+		switch key, _ := pair[0].(string); {
+		case key == "controllerKind":
+			kind = pair[len(pair)-1]
+		case key != "controllerGroup" && key != "reconcileID" && any(key) != kind:
+			kept = append(kept, pair...)
+		}
+	}
+	return kept
 }
 
 type logSink struct {

@@ -24,6 +24,7 @@ type Address struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
+	// +optional
 	Status AddressStatus `json:"status,omitzero"`
 }
 

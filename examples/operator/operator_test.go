@@ -2,15 +2,14 @@ package operator_test
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/azsim/azsim/examples/operator"
 	"github.com/azsim/azsim/fakearm"
@@ -19,17 +18,15 @@ import (
 	"github.com/azsim/azsim/harness/simtest"
 )
 
-const subscription = "00000000-0000-0000-0000-000000000001"
-
 func TestNothingLeaks(t *testing.T) {
-	newSim(t).Explore(t, explore.Options{Last: 200}, createAndDelete)
+	newSim(t).Explore(t, explore.Options{Last: 200}, replaceAnAddress)
 }
 
 func TestEveryCrashIsSurvived(t *testing.T) {
-	newSim(t).ExploreCrashes(t, "operator", explore.Options{}, createAndDelete)
+	newSim(t).ExploreCrashes(t, "operator", explore.Options{}, replaceAnAddress)
 }
 
-func TestRunsReplay(t *testing.T) { newSim(t).CheckDeterminism(t, createAndDelete) }
+func TestRunsReplay(t *testing.T) { newSim(t).CheckDeterminism(t, replaceAnAddress) }
 
 func newSim(t *testing.T) *simtest.Sim {
 	scheme := runtime.NewScheme()
@@ -37,27 +34,41 @@ func newSim(t *testing.T) *simtest.Sim {
 	return simtest.New(t, harness.Config{CRDs: simtest.CRDs(t, "crd"), Scheme: scheme})
 }
 
-func createAndDelete(w *simtest.World) {
-	w.Check(harness.Invariant{Name: "nothing-leaks", AtRest: func() error {
-		resources := w.Azure().Resources()
-		if i := slices.IndexFunc(resources, func(r fakearm.Resource) bool { return r.Type == "publicIPAddresses" }); i >= 0 {
-			return fmt.Errorf("public IP address %s is still in Azure", resources[i].Name)
-		}
-		return nil
-	}})
+func replaceAnAddress(w *simtest.World) {
+	w.Check(harness.Invariant{Name: "nothing-leaks", AtRest: func() error { return compareWithAzure(w) }})
 	w.Must(w.Start("operator", func(p *harness.Process) error {
 		return p.StartManager(w.Kube(), ctrl.Options{}, func(mgr ctrl.Manager) error {
-			return operator.Setup(mgr, subscription, p.AzureCredential(), p.AzureOptions())
+			return operator.Setup(mgr, fakearm.Subscription, p.AzureCredential(), p.AzureOptions())
 		})
 	}))
+	w.Must(w.Client().Create(w.Context(), address("old")))
+	w.Must(w.Advance(time.Minute))
+	w.Must(w.Client().Delete(w.Context(), address("old")))
+	w.Must(w.Client().Create(w.Context(), address("new")))
+	w.Must(w.Advance(time.Minute))
+	w.Must(w.Rest(time.Minute, 30*time.Minute))
+}
 
-	address := &operator.Address{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}
-	w.Must(w.Client().Create(w.Context(), address))
-	NewWithT(w).Eventually(func() (string, error) {
-		err := w.Kube().Reader().Get(w.Context(), client.ObjectKeyFromObject(address), address)
-		return address.Status.IP, err
-	}, time.Hour, time.Second).ShouldNot(BeEmpty())
+func address(name string) *operator.Address {
+	return &operator.Address{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}}
+}
 
-	w.Must(w.Client().Delete(w.Context(), address))
-	w.Must(w.Rest(time.Minute, time.Hour))
+func compareWithAzure(w *simtest.World) error {
+	var addresses operator.AddressList
+	if err := w.Kube().Reader().List(w.Context(), &addresses); err != nil {
+		return err
+	}
+	recorded, made := sets.New[string](), sets.New[string]()
+	for _, address := range addresses.Items {
+		recorded.Insert(address.Status.Resource)
+	}
+	for _, resource := range w.Azure().Resources() {
+		if resource.Type == "publicIPAddresses" {
+			made.Insert(resource.Name)
+		}
+	}
+	if !made.Equal(recorded) {
+		return fmt.Errorf("there are %q in Azure, but the Addresses record %q", sets.List(made), sets.List(recorded))
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package simtest
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,8 +12,11 @@ import (
 	"github.com/azsim/azsim/internal/report"
 )
 
-// mostLines is how much of its story a failure shows, unless it is a replay.
-const mostLines = 40
+// A failure shows this much of its story, unless it is a replay.
+const (
+	mostLines   = 40
+	mostColumns = 200
+)
 
 // judge ends t if the run failed. The faults are those that a search added.
 func (s *Sim) judge(t T, result *harness.Result, faults []harness.Fault, replaying bool) *harness.Result {
@@ -25,8 +29,8 @@ func (s *Sim) judge(t T, result *harness.Result, faults []harness.Fault, replayi
 		t.Logf("seed %d passed, digest %s\n\n%s", result.Seed, result.Digest, strings.Join(story(result.Trace), "\n"))
 	case violation != nil:
 		lines := story(result.Trace[:min(violation.Event+1, len(result.Trace))])
-		if left := len(lines) - mostLines; left > 0 && !replaying {
-			lines = append([]string{fmt.Sprintf("(the replay shows %d earlier lines)", left)}, lines[left:]...)
+		if !replaying {
+			lines = abridge(lines)
 		}
 		var text strings.Builder
 		fmt.Fprintf(&text, "seed %d failed after %s, digest %s\n%s\n", result.Seed, report.Span(result.Virtual), result.Digest, redact.For(result.Trace).Text(violation.Error()))
@@ -38,10 +42,28 @@ func (s *Sim) judge(t T, result *harness.Result, faults []harness.Fault, replayi
 	return result
 }
 
+func abridge(lines []string) []string {
+	if left := len(lines) - mostLines; left > 0 {
+		lines = append([]string{fmt.Sprintf("(the replay shows %d earlier lines)", left)}, lines[left:]...)
+	}
+	for i, line := range lines {
+		if runes := []rune(line); len(runes) > mostColumns {
+			lines[i] = string(runes[:mostColumns]) + "..."
+		}
+	}
+	return lines
+}
+
+// lifecycleLog matches what every manager says as it starts and stops.
+var lifecycleLog = regexp.MustCompile(`^"msg"="(Starting (EventSource|Controller|workers)|Stopping and waiting for [^"]*|Wait completed, [^"]*)"`)
+
 // story returns a line for each event that a person would want to see.
 func story(events []trace.Event) (lines []string) {
 	redactor := redact.For(events)
 	for _, e := range events {
+		if e.Kind == trace.KindLog && lifecycleLog.MatchString(e.Detail) {
+			continue
+		}
 		if report.Notable(e) || slices.Contains([]trace.Kind{trace.KindLog, trace.KindNote, trace.KindWebhook}, e.Kind) {
 			lines = append(lines, report.Line(e, redactor))
 		}

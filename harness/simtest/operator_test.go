@@ -174,7 +174,7 @@ func standbyTakesOver(w *simtest.World) {
 	g.Eventually(get(w, object), 15*time.Second, time.Second).Should(HaveField("Data", HaveKeyWithValue("leader", standby)))
 
 	// A leader that cannot renew its lease exits.
-	_, err := w.Inject(harness.Fault{Kind: "kube-error", Target: "leases", Caller: standby})
+	_, err := w.Inject(harness.Fault{Kind: harness.FaultKubeError, Target: "leases", Caller: standby})
 	w.Must(err)
 	w.Must(w.Restart(leader))
 	exit, err := w.Await(time.Minute, func(e trace.Event) bool { return e.Verb == trace.VerbExit })

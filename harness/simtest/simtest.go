@@ -115,7 +115,6 @@ func (s *Sim) search(t T, test func(*World), search func(explore.Func) (*explore
 		if divergence != nil {
 			t.Logf("The failure below may not replay: %s", explainDivergence(divergence))
 		}
-		t.Logf("run %d of the search failed", found.Runs)
 		s.judge(t, result, failure.Faults, false)
 	}
 	t.Logf("%d runs passed, with %d different orders of writes", found.Runs, found.WriteOrders)

@@ -33,7 +33,6 @@ spec:
             type: object
         required:
         - metadata
-        - status
         type: object
     served: true
     storage: true

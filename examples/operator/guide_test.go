@@ -1,0 +1,65 @@
+package operator_test
+
+// These tests do what docs/your-controllers.md tells its reader to do.
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+func shell(t *testing.T, folder, command string) (string, error) {
+	t.Helper()
+	sh := exec.Command("sh", "-c", command)
+	sh.Dir = folder
+	sh.Env = append(sh.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -vet=off -ldflags=-w", "GOWORK=off")
+	output, err := sh.CombinedOutput()
+	t.Logf("$ %s\n%s", command, output)
+	return string(output), err
+}
+
+func TestTheRaceIsFoundShrunkAndReplayed(t *testing.T) {
+	g := NewWithT(t)
+	found, err := shell(t, ".", "go test -tags=racy -run=TestNothingLeaks")
+	g.Expect(err).To(HaveOccurred())
+	g.Expect(found).To(ContainSubstring("nothing-leaks: "))
+	g.Expect(strings.Count(found, "with fault: ")).To(BeNumerically("<=", 2), "the faults were not shrunk")
+
+	replay := regexp.MustCompile(`replay: (.*)`).FindStringSubmatch(found)
+	g.Expect(replay).NotTo(BeNil())
+	replayed, err := shell(t, "../..", replay[1])
+	g.Expect(err).To(HaveOccurred())
+	g.Expect(replayed).To(ContainSubstring(regexp.MustCompile(`seed \d+ failed after .*, digest \w+\n`).FindString(found) + " "))
+}
+
+func TestTheGuidesFirstTestPassesInAModuleOfItsOwn(t *testing.T) {
+	g, module := NewWithT(t), t.TempDir()
+	root, err := filepath.Abs("../..")
+	g.Expect(err).NotTo(HaveOccurred())
+	read := func(name string) string {
+		data, err := os.ReadFile(filepath.Join(root, name))
+		g.Expect(err).NotTo(HaveOccurred())
+		return string(data)
+	}
+	_, test, _ := strings.Cut(read("docs/your-controllers.md"), "```go\n")
+	test, _, _ = strings.Cut(test, "```")
+	g.Expect(strings.Count(test, "\n")).To(BeNumerically("<=", 40))
+
+	// These requirements stand in for `go mod tidy`, which would need the network.
+	requirements := strings.Replace(read("go.mod"), "module github.com/azsim/azsim", "module example.com/mine", 1) +
+		"require github.com/azsim/azsim v0.0.0\nreplace github.com/azsim/azsim => " + strconv.Quote(root) + "\n"
+	for name, content := range map[string]string{"go.mod": requirements, "go.sum": read("go.sum"), "operator_test.go": test} {
+		g.Expect(os.WriteFile(filepath.Join(module, name), []byte(content), 0o600)).To(Succeed())
+	}
+	g.Expect(os.CopyFS(filepath.Join(module, "crd"), os.DirFS("crd"))).To(Succeed())
+
+	g.Expect(shell(t, module, "go test -v")).To(ContainSubstring("--- PASS: TestOperator"))
+	g.Expect(shell(t, module, "go list -test -deps | grep -e azsim -e cluster-api")).To(And(
+		ContainSubstring("azsim/harness"), Not(MatchRegexp(`cluster-api|azsim/controllers|azsim/scenarios`))))
+}
