@@ -126,7 +126,7 @@ func (a *azure) transport(caller string) http.RoundTripper {
 	if a.fake == nil {
 		return a.injector.As(caller)
 	}
-	return a.fake
+	return a.fake.As(caller)
 }
 
 func (a *azure) clientOptions(transport gateway.Transport) *arm.ClientOptions {
