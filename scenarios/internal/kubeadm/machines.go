@@ -11,11 +11,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/external"
+	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/labels/format"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -44,11 +46,26 @@ func outdated(plane *controlplanev1.KubeadmControlPlane) func(clusterv1.Machine)
 	}
 }
 
+// adopt makes the Cluster an owner of a machine template, as upstream does. That
+// is how a provider and the mover learn which cluster the template belongs to.
+func (c *controlPlane) adopt(ctx context.Context, template *unstructured.Unstructured, cluster *clusterv1.Cluster) error {
+	owner := metav1.OwnerReference{APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: cluster.Name, UID: cluster.UID}
+	if util.HasExactOwnerRef(template.GetOwnerReferences(), owner) {
+		return nil
+	}
+	before := template.DeepCopy()
+	template.SetOwnerReferences(util.EnsureOwnerRef(template.GetOwnerReferences(), owner))
+	return c.Patch(ctx, template, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
 // addMachine creates the next Machine, after its infrastructure and bootstrap objects.
 func (c *controlPlane) addMachine(ctx context.Context, plane *controlplanev1.KubeadmControlPlane, cluster *clusterv1.Cluster, machines []clusterv1.Machine) error {
 	reference := plane.Spec.MachineTemplate.Spec.InfrastructureRef
 	template, err := external.GetObjectFromContractVersionedRef(ctx, c.live, reference, plane.Namespace)
 	if err != nil {
+		return err
+	}
+	if err := c.adopt(ctx, template, cluster); err != nil {
 		return err
 	}
 	meta := nextMetadata(plane, cluster, machines)
