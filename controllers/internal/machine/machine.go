@@ -118,6 +118,9 @@ func (m *machine) reconcile(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if err := compute.RecordTags(ctx, m.Scope, m.spec.AdditionalTags); err != nil {
+		return err
+	}
 	if err := m.Run(ctx, m.steps()...); err != nil {
 		return err
 	}

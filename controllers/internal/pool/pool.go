@@ -104,7 +104,6 @@ func (p *pool) role() *compute.Role {
 }
 
 func reconcile(ctx context.Context, pass *loop.Pass, object *infrav1.AzureMachinePool) error {
-	object.Status.InfrastructureMachineKind = "AzureMachinePoolMachine"
 	owner := &clusterv1.MachinePool{}
 	if found, err := pass.Get(ctx, loop.OwnerName(object, "MachinePool"), owner); !found {
 		return requeue.Worst(err, pass.Await("its MachinePool"))
@@ -115,6 +114,9 @@ func reconcile(ctx context.Context, pass *loop.Pass, object *infrav1.AzureMachin
 	}
 	p := newPool(scope, object)
 	if err := p.readDemands(ctx, owner); err != nil {
+		return err
+	}
+	if err := compute.RecordTags(ctx, scope, p.spec.AdditionalTags); err != nil {
 		return err
 	}
 

@@ -31,6 +31,7 @@ func (p *pool) reportStatus() error {
 	sized := ready == p.replicas && len(p.members) == p.replicas
 	updated := p.count(func(m *member) bool { return m.staying() && !p.latest(m) }) == 0
 
+	status.InfrastructureMachineKind = "AzureMachinePoolMachine"
 	p.spec.ProviderIDList = p.providerIDs()
 	status.Replicas, status.ProvisioningState = int32(ready), p.state
 	if p.state == infrav1.Succeeded && !sized {
