@@ -17,6 +17,9 @@ type Options struct {
 	OnEvent func(Event)
 	// TokenKey signs access tokens. Nil means a key that follows from Seed.
 	TokenKey []byte
+	// Secrets holds, by client ID, the only secret that the client can log in
+	// with. For any other client, any secret will do.
+	Secrets map[string]string
 
 	// NoThrottle stops token buckets from refusing requests.
 	NoThrottle bool

@@ -61,7 +61,7 @@ func New(options Options) *Server {
 	if len(key) == 0 {
 		key = strconv.AppendUint([]byte("fakearm"), options.Seed, 10)
 	}
-	s := &Server{options: options, started: options.Now(), authority: login.New(key, options.Now)}
+	s := &Server{options: options, started: options.Now(), authority: login.New(key, options.Secrets, options.Now)}
 	s.router = s.newRouter()
 	s.faults = faults{seed: options.Seed, onEvent: options.OnEvent, lock: s.lock, unlock: s.mu.Unlock}
 	s.empty(s.started)

@@ -26,13 +26,16 @@ import (
 // DefaultListen is a free port on loopback.
 const DefaultListen = "127.0.0.1:0"
 
+// clientID is the one client whose secret is checked, so that a test can get it wrong.
+const clientID = "00000000-0000-0000-0000-0000000000c1"
+
 // Config says how to serve.
 type Config struct {
 	// Listen is a TCP address. Without a host it is on loopback; empty means DefaultListen.
 	Listen string
 	// Manual stops the clock, so that only /_sim/clock/advance moves it.
 	Manual bool
-	// Azure configures the fake. Its Now and TokenKey are replaced.
+	// Azure configures the fake. Its Now, TokenKey and Secrets are replaced.
 	Azure fakearm.Options
 }
 
@@ -43,6 +46,7 @@ type Server struct {
 	// Token is a bearer token that never expires. The /_sim routes accept no other.
 	Token string
 
+	secret   string
 	listener net.Listener
 	http     *http.Server
 }
@@ -57,7 +61,7 @@ func Listen(config Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{listener: listener}
+	s := &Server{listener: listener, secret: rand.Text()}
 	defer func() {
 		if err != nil {
 			_ = s.Close() // the first error says more
@@ -83,6 +87,7 @@ func Listen(config Config) (_ *Server, err error) {
 
 	clock := newClock(config.Manual, config.Azure.Speed)
 	config.Azure.Now, config.Azure.TokenKey = clock.now, []byte(rand.Text())
+	config.Azure.Secrets = map[string]string{clientID: s.secret}
 	azure := fakearm.New(config.Azure)
 	token, err := azure.Credential("sim").GetToken(context.Background(), policy.TokenRequestOptions{})
 	if err != nil {
@@ -147,8 +152,8 @@ func (s *Server) Environment() []byte {
 		{"AZURE_AUTHORITY_HOST", s.URL},
 		// With any other tenant, MSAL asks login.microsoftonline.com to vouch for the authority.
 		{"AZURE_TENANT_ID", "adfs"},
-		{"AZURE_CLIENT_ID", "00000000-0000-0000-0000-000000000003"},
-		{"AZURE_CLIENT_SECRET", "any-secret-will-do"},
+		{"AZURE_CLIENT_ID", clientID},
+		{"AZURE_CLIENT_SECRET", s.secret},
 		{"AZURE_SUBSCRIPTION_ID", fakearm.Subscription},
 		// This keeps a default credential chain from probing the instance metadata service.
 		{"AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential"},

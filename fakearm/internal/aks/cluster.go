@@ -49,7 +49,7 @@ func Register(c *cloud.Cloud, directory *authorization.Directory) {
 			"post listclustermonitoringusercredential": credentials("clusterMonitoringUser"),
 			"post stop": setPower("Stopping", "Stopped"), "post start": setPower("Starting", "Running"), "post abort": abort,
 		},
-	}, poolKind(), upgradeProfileKind(), &cloud.Kind{
+	}, poolKind(), upgradeProfileKind(clusterType, clusterUpgrades), upgradeProfileKind(clusterType+"/agentPools", poolUpgrades), &cloud.Kind{
 		Type: clusterType + "/maintenanceConfigurations", Dialect: dialect, Stateless: true, Put: putMaintenance,
 	})
 }
@@ -66,6 +66,11 @@ var (
 		"networkProfile":{"networkPlugin":"azure","networkPolicy":"none","networkDataplane":"azure","loadBalancerSku":"standard",
 			"outboundType":"loadBalancer","serviceCidr":"10.0.0.0/16","dnsServiceIP":"10.0.0.10","ipFamilies":["IPv4"],
 			"loadBalancerProfile":{"managedOutboundIPs":{"count":1},"backendPoolType":"nodeIPConfiguration"}}}}`)
+	autoscalerDefaults = doc.Must(`{"balance-similar-node-groups":"false","expander":"random","max-empty-bulk-delete":"10",
+		"max-graceful-termination-sec":"600","max-node-provision-time":"15m","max-total-unready-percentage":"45",
+		"new-pod-scale-up-delay":"0s","ok-total-unready-count":"3","scale-down-delay-after-add":"10m","scale-down-delay-after-delete":"10s",
+		"scale-down-delay-after-failure":"3m","scale-down-unneeded-time":"10m","scale-down-unready-time":"20m",
+		"scale-down-utilization-threshold":"0.5","scan-interval":"10s","skip-nodes-with-local-storage":"false","skip-nodes-with-system-pods":"true"}`)
 	overlayDefaults = doc.Must(`{"networkPluginMode":"overlay","podCidr":"10.244.0.0/16"}`)
 )
 
@@ -261,6 +266,9 @@ func renderCluster(r *cloud.Resource, view doc.Object) {
 		profile := pool.View().Object("properties")
 		profile["name"] = pool.Leaf()
 		profiles = append(profiles, profile)
+		if profile.Bool("enableAutoScaling") {
+			properties.Ensure("autoScalerProfile").Fill(autoscalerDefaults)
+		}
 	}
 	properties["agentPoolProfiles"] = profiles
 	for _, name := range []string{"networkProfile.podCidr", "networkProfile.serviceCidr"} {

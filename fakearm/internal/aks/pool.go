@@ -86,10 +86,10 @@ func putPool(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 		state = "Stopping"
 	case stopped(q.Old()) && !stopped(updated):
 		state = "Starting"
-	case updated.Text(versionPath) != q.Old().Text(versionPath):
-		state = "Upgrading"
 	case nodes != count(q.Resource):
 		state = "Scaling"
+	case updated.Text(versionPath) != q.Old().Text(versionPath):
+		state = "Upgrading"
 	}
 	r := q.Store(updated)
 	begin(q, r, []*cloud.Resource{r}, state, duration)
@@ -150,16 +150,25 @@ func renderPool(r *cloud.Resource, view doc.Object) {
 	properties["eTag"] = r.Cloud().GUID(r.Key, string(r.Doc.JSON()))
 }
 
-func upgradeProfileKind() *cloud.Kind {
+// upgradeProfileKind offers no upgrades: the fake has no catalogue of versions.
+func upgradeProfileKind(owner string, describe func(*cloud.Resource) doc.Object) *cloud.Kind {
 	return &cloud.Kind{
-		Type: clusterType + "/agentPools/upgradeProfiles", Dialect: dialect,
+		Type: owner + "/upgradeProfiles", Dialect: dialect,
 		Find: func(q *cloud.Request) (*cloud.Resource, *cloud.Error) { return q.Parent, nil },
 		Put:  cloud.Unsupported, Delete: cloud.Unsupported,
 		Get: func(q *cloud.Request) (*cloud.Response, *cloud.Error) {
-			pool := q.Resource.Doc
-			return cloud.OK(doc.Object{"id": q.Path.ID, "name": "default", "type": q.Path.FullType(), "properties": doc.Object{
-				"kubernetesVersion": patchVersion(pool.Text(versionPath)), "osType": pool.Text("properties.osType"), "latestNodeImageVersion": nodeImage,
-			}}), nil
+			return cloud.OK(doc.Object{"id": q.Path.ID, "name": "default", "type": q.Path.FullType(), "properties": describe(q.Resource)}), nil
 		},
 	}
+}
+
+func poolUpgrades(pool *cloud.Resource) doc.Object {
+	return doc.Object{
+		"kubernetesVersion": patchVersion(pool.Doc.Text(versionPath)), "osType": pool.Doc.Text("properties.osType"), "latestNodeImageVersion": nodeImage,
+	}
+}
+
+func clusterUpgrades(cluster *cloud.Resource) doc.Object {
+	version := patchVersion(cluster.Doc.Text("properties.kubernetesVersion"))
+	return doc.Object{"controlPlaneProfile": doc.Object{"kubernetesVersion": version, "osType": "Linux"}}
 }

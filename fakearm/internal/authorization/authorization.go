@@ -27,6 +27,8 @@ func Register(c *cloud.Cloud) *Directory {
 	c.Register(&cloud.Kind{
 		Type: "Microsoft.ManagedIdentity/userAssignedIdentities", Stateless: true, Put: d.putIdentity,
 	}, &cloud.Kind{
+		Type: "Microsoft.ManagedIdentity/userAssignedIdentities/federatedIdentityCredentials", Stateless: true,
+	}, &cloud.Kind{
 		Type: assignmentType, Stateless: true,
 		Missing: func(path armpath.Path) *cloud.Error {
 			return cloud.Errorf(http.StatusNotFound, "RoleAssignmentNotFound", "The role assignment '%s' is not found.", path.Name)
@@ -118,7 +120,7 @@ func (d *Directory) putAssignment(q *cloud.Request) (*cloud.Response, *cloud.Err
 	properties.Set("scope", q.Parent.ID)
 	properties["createdOn"], properties["createdBy"] = cloud.Timestamp(r.Created), q.Cloud.GUID("caller", r.Creator)
 	properties["updatedOn"], properties["updatedBy"] = cloud.Timestamp(q.Cloud.Now()), q.Cloud.GUID("caller", q.Caller)
-	return q.Written(r), nil
+	return &cloud.Response{Status: http.StatusCreated, Resource: r}, nil // even for an update (recorded)
 }
 
 func deleteAssignment(q *cloud.Request) (*cloud.Response, *cloud.Error) {

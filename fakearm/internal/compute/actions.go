@@ -1,7 +1,6 @@
 package compute
 
 import (
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -36,6 +35,8 @@ func actOnMachine(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 		return nil, err
 	}
 	switch {
+	case m.generalized && actions[name].after == running:
+		return nil, notAllowed("Operation '%s' is not allowed on VM '%s' since the VM is generalized.", q.Path.Tail, m.Leaf())
 	case name == "reimage" && m.set == nil && !m.profile().Has("storageProfile.osDisk.diffDiskSettings") && q.APIVersion() < "2022":
 		return nil, notAllowed("The Reimage and OSUpgrade Virtual Machine actions require that the virtual machine has Automatic OS Upgrades enabled.")
 	case (name == "restart" || name == "poweroff") && m.power == deallocated && m.set == nil:
@@ -95,11 +96,11 @@ func deleteMachine(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 func scaleSetActions() map[string]cloud.Handler {
 	handlers := map[string]cloud.Handler{
 		"post delete": deleteInstances, "post manualupgrade": actOnSet, "post osrollingupgrade": startRollingUpgrade,
-		"post extensionrollingupgrade": startRollingUpgrade,
-		"get instanceview":             setInstanceView, "get networkinterfaces": listSetInterfaces,
+		"post extensionrollingupgrade": startRollingUpgrade, "post setorchestrationservicestate": setServiceState, "get skus": listSetSKUs,
+		"get instanceview": setInstanceView, "get networkinterfaces": listSetInterfaces,
 		"get osupgradehistory": func(*cloud.Request) (*cloud.Response, *cloud.Error) { return cloud.Values(nil), nil },
 	}
-	for name := range maps.Keys(actions) {
+	for name := range actions {
 		handlers["post "+name] = actOnSet
 	}
 	return handlers
@@ -168,6 +169,20 @@ func deleteInstances(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 		}
 	})
 	return charged(q.Accepted(s.pad(op)), len(machines)), nil
+}
+
+// setServiceState records whether automatic repairs are suspended. The fake repairs nothing either way.
+func setServiceState(q *cloud.Request) (*cloud.Response, *cloud.Error) {
+	s := scaleSetOf(q.Resource)
+	state := map[string]string{"suspend": "Suspended", "resume": "Running"}[strings.ToLower(q.Body.Text("action"))]
+	if err := checkNotDeleting(s.Resource, q.Path.Tail); err != nil {
+		return nil, err
+	}
+	if state == "" {
+		return nil, invalid("action", "The action must be Suspend or Resume.")
+	}
+	s.repairs = state
+	return q.Accepted(s.pad(s.begin(q))), nil
 }
 
 // charged says how many instances a request touched (recorded).

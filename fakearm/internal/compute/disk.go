@@ -23,6 +23,7 @@ func diskKind() *cloud.Kind {
 	return &cloud.Kind{
 		Type: namespace + "/disks", Dialect: &cloud.Dialect{Status: "DiskOperations", Timed: true},
 		Put: putDisk, Render: renderDisk,
+		Actions: map[string]cloud.Handler{"post begingetaccess": setAccess(true), "post endgetaccess": setAccess(false)},
 		Delete: func(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 			if users := q.Resource.ReferrersOfType("virtualMachines"); len(users) > 0 {
 				return nil, notAllowed("Disk %s is attached to VM %s.", q.Resource.Name, users[0].ID)
@@ -64,11 +65,32 @@ func putDisk(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 	return response, nil
 }
 
+// exported marks a disk that has a signed URL. Disks have no content, so the URL leads nowhere.
+type exported struct{}
+
+func setAccess(grant bool) cloud.Handler {
+	return func(q *cloud.Request) (*cloud.Response, *cloud.Error) {
+		r := q.Resource
+		if err := checkNotDeleting(r, q.Path.Tail); err != nil {
+			return nil, err
+		}
+		op := q.Begin(r, diskRetryAfter)
+		op.After(r.Duration("disk.write"), nil)
+		if r.Data = nil; grant {
+			r.Data, op.Output = exported{}, doc.Object{"accessSAS": "https://" + hex(r, "access") + ".blob.invalid/abcd"}
+		}
+		return q.Accepted(op), nil
+	}
+}
+
 func renderDisk(r *cloud.Resource, view doc.Object) {
 	properties := view.Ensure("properties")
 	size, _ := properties.Int("diskSizeGB")
 	properties["diskSizeBytes"], properties["uniqueId"], properties["timeCreated"] = size<<30, r.GUID("disk"), cloud.Timestamp(r.Created)
 	properties["diskState"] = "Unattached"
+	if r.Data == (exported{}) {
+		properties["diskState"] = "ActiveSAS"
+	}
 	for _, user := range r.ReferrersOfType("virtualMachines") {
 		view["managedBy"], properties["diskState"] = user.ID, "Attached"
 		if m := machineOf(user); m != nil && m.power == deallocated {

@@ -18,12 +18,14 @@ var extensionDefaults = doc.Must(`{"properties":{"autoUpgradeMinorVersion":false
 
 func extensionKinds() []*cloud.Kind {
 	render := func(_ *cloud.Resource, view doc.Object) { view.Delete("properties.protectedSettings") }
+	remove := func(q *cloud.Request) (*cloud.Response, *cloud.Error) {
+		return q.BeginDelete("extension.delete", retryAfter), nil
+	}
 	return []*cloud.Kind{{
 		Type: namespace + "/virtualMachines/extensions", Dialect: dialect, Missing: cloud.ResourceNotFound,
-		Put: putMachineExtension, Render: render,
-		Delete: func(q *cloud.Request) (*cloud.Response, *cloud.Error) {
-			return q.BeginDelete("extension.delete", retryAfter), nil
-		},
+		Put: putMachineExtension, Delete: remove, Render: render,
+	}, {
+		Type: instanceType + "/extensions", Dialect: dialect, Put: putMachineExtension, Delete: remove, Render: render,
 	}, {
 		Type: namespace + "/virtualMachineScaleSets/extensions", Dialect: dialect, Hidden: true,
 		Orphaned: func(path armpath.Path) *cloud.Error {

@@ -37,8 +37,9 @@ type machine struct {
 	// counted is whether the machine is part of its set's capacity.
 	counted bool
 	// booted is false until the machine has first been provisioned.
-	booted    bool
-	allocated bool
+	booted      bool
+	allocated   bool
+	generalized bool
 
 	power   string
 	failure *cloud.Error

@@ -2,6 +2,7 @@ package compute
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -16,8 +17,8 @@ const maxDataDisks = 64
 
 var (
 	osDefaults      = doc.Must(`{"secrets":[],"allowExtensionOperations":true,"requireGuestProvisionSignal":true}`)
-	linuxDefaults   = doc.Must(`{"linuxConfiguration":{"disablePasswordAuthentication":false,"provisionVMAgent":true}}`)
-	windowsDefaults = doc.Must(`{"windowsConfiguration":{"provisionVMAgent":true,"enableAutomaticUpdates":true}}`)
+	linuxDefaults   = doc.Must(`{"linuxConfiguration":{"disablePasswordAuthentication":false,"provisionVMAgent":true,"enableVMAgentPlatformUpdates":false}}`)
+	windowsDefaults = doc.Must(`{"windowsConfiguration":{"provisionVMAgent":true,"enableAutomaticUpdates":true,"enableVMAgentPlatformUpdates":false}}`)
 	nicDefaults     = doc.Must(`{"properties":{"enableAcceleratedNetworking":false,"disableTcpStateTracking":false,
 		"dnsSettings":{"dnsServers":[]},"enableIPForwarding":false}}`)
 )
@@ -177,7 +178,7 @@ func render(q *cloud.Request, r *cloud.Resource) []byte {
 }
 
 func getMachine(q *cloud.Request) (*cloud.Response, *cloud.Error) {
-	response := &cloud.Response{Status: 200, Body: render(q, q.Resource)}
+	response := &cloud.Response{Status: http.StatusOK, Body: render(q, q.Resource)}
 	response.SetHeader("Etag", q.Resource.Etag)
 	return response, nil
 }

@@ -34,6 +34,8 @@ type scaleSet struct {
 	batched bool
 	failure *cloud.Error
 	rolling *rollingUpgrade
+	// repairs is the state of the automatic repairs service, once a client has set it.
+	repairs string
 }
 
 // model is one revision of what a set's machines are built from. It never changes.
@@ -251,6 +253,8 @@ func completeSet(q *cloud.Request, updated doc.Object, capacity int) *cloud.Erro
 		return invalid("sku.capacity", "A Virtual Machine Scale Set with a single placement group can have at most %d instances.", maxCapacity/10)
 	}
 	properties.Object("upgradePolicy.rollingUpgradePolicy").Fill(rollingDefaults)
+	properties.Object("upgradePolicy.automaticOSUpgradePolicy").Fill(doc.Object{"useRollingUpgradePolicy": false})
+	properties.Object("automaticRepairsPolicy").Fill(doc.Object{"repairAction": "Replace"})
 	for _, zone := range old.Texts("zones") {
 		if !slices.Contains(updated.Texts("zones"), zone) { // zones can be added (documented)
 			return checkUnchanged(old, updated, "zones")
@@ -318,8 +322,12 @@ func setInstanceView(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 	if s.State == cloud.Failed {
 		failure = s.failure
 	}
-	return cloud.OK(doc.Object{
+	view := doc.Object{
 		"virtualMachine": doc.Object{"statusesSummary": summary},
 		"statuses":       []any{provisioningStatus(s.State, failure, cloud.Timestamp(s.Created))},
-	}), nil
+	}
+	if s.repairs != "" || s.Doc.Bool("properties.automaticRepairsPolicy.enabled") {
+		view["orchestrationServices"] = []any{doc.Object{"serviceName": "AutomaticRepairs", "serviceState": cmp.Or(s.repairs, "Running")}}
+	}
+	return cloud.OK(view), nil
 }

@@ -92,3 +92,18 @@ func (p *provider) listUsages(q *cloud.Request) (*cloud.Response, *cloud.Error) 
 		"currentValue": p.cores[quotaKey(q.Path.Subscription, region)], "limit": limit,
 	}}), nil
 }
+
+func listSetSKUs(q *cloud.Request) (*cloud.Response, *cloud.Error) {
+	limit := maxCapacity
+	if q.Resource.Doc.Bool("properties.singlePlacementGroup") {
+		limit /= 10
+	}
+	var skus []doc.Object
+	for _, size := range catalog.Sizes() {
+		skus = append(skus, doc.Object{
+			"resourceType": q.Resource.FullType(), "sku": doc.Object{"name": size.Name, "tier": "Standard"},
+			"capacity": doc.Object{"minimum": 0, "maximum": limit, "defaultCapacity": 1, "scaleType": "Automatic"},
+		})
+	}
+	return cloud.Values(skus), nil
+}

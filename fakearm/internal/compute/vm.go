@@ -27,7 +27,7 @@ func (p *provider) virtualMachineKind() *cloud.Kind {
 		}
 		return nil, notAllowed("VM '%s' is already using managed disks.", q.Resource.Name)
 	}
-	handlers["get vmsizes"] = listSizes
+	handlers["get vmsizes"], handlers["post generalize"] = listSizes, generalize
 	return &cloud.Kind{
 		Type: namespace + "/virtualMachines", Dialect: dialect, Actions: handlers,
 		Get: getMachine, List: listVirtualMachines, Put: p.putVirtualMachine, Patch: p.putVirtualMachine, Delete: deleteMachine,
@@ -88,6 +88,10 @@ func (p *provider) checkVirtualMachine(q *cloud.Request, updated doc.Object) (si
 	if updated.Is("properties.priority", "Regular") && old != nil && !old.Has("properties.priority") {
 		updated.Delete("properties.priority")
 	}
+	if updated.Is("properties.priority", "Spot") && old.Is("properties.priority", "Low") { // its old name
+		old = old.Merged(doc.Object{"properties": doc.Object{"priority": "Spot"}})
+	}
+	keepDisks(q.Cloud, old, updated)
 	more := size.Cores
 	if q.Resource != nil {
 		m := machineOf(q.Resource)
@@ -107,6 +111,16 @@ func (p *provider) checkVirtualMachine(q *cloud.Request, updated doc.Object) (si
 		completeProfile(updated.Ensure("properties"), size.Premium),
 		p.checkQuota(q.Path.Subscription, region, more),
 	)
+}
+
+// generalize marks a stopped machine as the source of an image. It cannot start again (documented).
+func generalize(q *cloud.Request) (*cloud.Response, *cloud.Error) {
+	m := machineOf(q.Resource)
+	if m.power != stopped && m.power != deallocated {
+		return nil, notAllowed("Generalize operation could not be completed because VM power state is not Stopped.")
+	}
+	m.generalized = true
+	return &cloud.Response{Status: http.StatusOK}, nil
 }
 
 func resourceNotFound(id string) *cloud.Error {
@@ -159,6 +173,21 @@ func disksOf(document doc.Object) []doc.Object {
 	return disks
 }
 
+// keepDisks lets an entry that describes how to make a disk stand for the disk
+// that was made, unless it names another that exists (assumed).
+func keepDisks(c *cloud.Cloud, old, updated doc.Object) {
+	made := map[string]doc.Object{}
+	for _, disk := range disksOf(old) {
+		made[doc.Scalar(disk.Get("lun"))] = disk
+	}
+	for _, disk := range disksOf(updated) {
+		if !disk.Is("createOption", "Attach") && c.Find(disk.Text("managedDisk.id")) == nil {
+			disk.Delete("managedDisk.id")
+			disk.Keep(made[doc.Scalar(disk.Get("lun"))], "name", "managedDisk.id")
+		}
+	}
+}
+
 // attach makes the disks that the machine's document asks for, and records what it uses.
 func (m *machine) attach() {
 	for i, disk := range disksOf(m.Doc) {
@@ -197,8 +226,8 @@ func (m *machine) deleteAttachments() {
 }
 
 var patchSettings = map[string]doc.Object{
-	"linuxConfiguration":   doc.Must(`{"patchSettings":{"patchMode":"ImageDefault","assessmentMode":"ImageDefault"},"enableVMAgentPlatformUpdates":false}`),
-	"windowsConfiguration": doc.Must(`{"patchSettings":{"patchMode":"AutomaticByOS","assessmentMode":"ImageDefault"},"enableVMAgentPlatformUpdates":false}`),
+	"linuxConfiguration":   doc.Must(`{"patchSettings":{"patchMode":"ImageDefault","assessmentMode":"ImageDefault"}}`),
+	"windowsConfiguration": doc.Must(`{"patchSettings":{"patchMode":"AutomaticByOS","assessmentMode":"ImageDefault"}}`),
 }
 
 func renderVirtualMachine(r *cloud.Resource, view doc.Object) {

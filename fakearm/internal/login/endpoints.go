@@ -56,9 +56,9 @@ func Instance(base string, query url.Values) *cloud.Response {
 	})
 }
 
-// Token answers the client credentials grant. Any secret will do, and any
-// assertion, whether from a certificate or a federated issuer. The client ID
-// becomes the principal.
+// Token answers the client credentials grant. Any secret will do unless the
+// client's is known, and so will any assertion, whether from a certificate or a
+// federated issuer. The client ID becomes the principal.
 func (a *Authority) Token(body []byte) *cloud.Response {
 	form, err := url.ParseQuery(string(body))
 	switch {
@@ -70,6 +70,9 @@ func (a *Authority) Token(body []byte) *cloud.Response {
 		return refusal(http.StatusBadRequest, "invalid_request", "AADSTS900144: The request body must contain the following parameter: 'client_id'.")
 	case form.Get("client_secret") == "" && form.Get("client_assertion") == "":
 		return refusal(http.StatusUnauthorized, "invalid_client", "AADSTS7000218: The request body must contain the following parameter: 'client_assertion' or 'client_secret'.")
+	}
+	if secret, known := a.secrets[form.Get("client_id")]; known && form.Has("client_secret") && form.Get("client_secret") != secret {
+		return refusal(http.StatusUnauthorized, "invalid_client", "AADSTS7000215: Invalid client secret provided.")
 	}
 	expires, seconds := a.now().Add(Lifetime), int(Lifetime.Seconds())-1
 	return cloud.OK(doc.Object{

@@ -22,8 +22,9 @@ const Lifetime = time.Hour
 // Authority issues and checks tokens. It keeps no record of them, and is safe
 // for concurrent use.
 type Authority struct {
-	key []byte
-	now func() time.Time
+	key     []byte
+	secrets map[string]string
+	now     func() time.Time
 	// last spares a busy client the cost of a signature on every request.
 	last atomic.Pointer[claims]
 }
@@ -35,8 +36,10 @@ type claims struct {
 	Expires int64 `json:"exp"`
 }
 
-// New returns an authority that signs with key.
-func New(key []byte, now func() time.Time) *Authority { return &Authority{key: key, now: now} }
+// New returns an authority that signs with key, and knows some clients' secrets.
+func New(key []byte, secrets map[string]string, now func() time.Time) *Authority {
+	return &Authority{key: key, secrets: secrets, now: now}
+}
 
 var encode = base64.RawURLEncoding.EncodeToString
 

@@ -96,13 +96,18 @@ func findSubnet(c *cloud.Cloud, configuration doc.Object) *cloud.Resource {
 	return nil
 }
 
+// room is how many addresses a prefix has to give.
+func room(prefix netip.Prefix) int {
+	return 1<<min(prefix.Addr().BitLen()-prefix.Bits(), 30) - reservedAll
+}
+
 // checkRoom refuses to take so many more addresses than a subnet has left.
 func checkRoom(subnet *cloud.Resource, v6 bool, wanted int) *cloud.Error {
 	prefix, ok := prefixOf(subnet, v6)
 	if !ok {
 		return cloud.BadRequest("SubnetHasNoAddressPrefixForIpVersion", "Subnet %s has no address prefix of the IP configuration's version.", subnet.ID)
 	}
-	if size := 1 << min(prefix.Addr().BitLen()-prefix.Bits(), 30); poolOf(subnet).count[v6]+wanted > size-reservedAll {
+	if poolOf(subnet).count[v6]+wanted > room(prefix) {
 		return cloud.BadRequest("SubnetIsFull", "Subnet %s with address prefix %s does not have enough capacity for %d IP addresses.", subnet.Leaf(), prefix, wanted)
 	}
 	return nil

@@ -3,13 +3,17 @@ package network
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/doc"
 )
 
-const instanceInterfaceType = "Microsoft.Compute/virtualMachineScaleSets/virtualMachines/networkInterfaces"
+const (
+	instanceInterfaceType = "Microsoft.Compute/virtualMachineScaleSets/virtualMachines/networkInterfaces"
+	natRulesPath          = "properties.loadBalancerInboundNatRules"
+)
 
 func checkInterface(c *change) *cloud.Error {
 	if len(c.children) == 0 {
@@ -58,12 +62,19 @@ func renderInterface(r *cloud.Resource, view doc.Object) {
 }
 
 func registerInstanceInterfaces(c *cloud.Cloud) {
-	for suffix, row := range map[string]*row{"": rowOf("networkInterfaces"), "/ipConfigurations": rowOf("networkInterfaces/ipConfigurations")} {
-		c.Register(&cloud.Kind{
-			Type: instanceInterfaceType + suffix, Dialect: dialect, Hidden: true,
-			Put: cloud.Unsupported, Delete: cloud.Unsupported, Render: row.view, Removed: row.removed,
-		})
-	}
+	c.Register(&cloud.Kind{
+		Type: instanceInterfaceType, Dialect: dialect, Hidden: true,
+		Put: cloud.Unsupported, Delete: cloud.Unsupported, Render: rowOf("networkInterfaces").view,
+	}, &cloud.Kind{
+		Type: instanceInterfaceType + "/ipConfigurations", Dialect: dialect, Hidden: true,
+		Put: cloud.Unsupported, Delete: cloud.Unsupported,
+		Removed: func(r *cloud.Resource) {
+			release(r)
+			for _, rule := range r.Doc.Objects(natRulesPath) {
+				c.Remove(c.Find(rule.Text("id")))
+			}
+		},
+	})
 }
 
 // CheckTemplates checks a scale set's networkInterfaceConfigurations, and that
@@ -117,8 +128,14 @@ func Stamp(holder *cloud.Resource, suffix string, template doc.Object) *cloud.Re
 	}
 	for _, configuration := range configurations {
 		name := configuration.Text("name")
+		pools := configuration.Objects("properties.loadBalancerInboundNatPools")
 		configuration.Delete("name", "id", "properties.publicIPAddressConfiguration", "properties.loadBalancerInboundNatPools",
-			"properties.privateIPAllocationMethod")
+			"properties.privateIPAllocationMethod", natRulesPath)
+		for _, pool := range pools {
+			if rule := addNATRule(holder, pool.Text("id")); rule != nil {
+				configuration.Set(natRulesPath, append(configuration.List(natRulesPath), doc.Ref(rule.ID)))
+			}
+		}
 		configuration.Fill(rowOf("networkInterfaces/ipConfigurations").defaults)
 		r := nic.Add("/ipConfigurations/"+name, configuration)
 		r.State, r.Etag = nic.State, nic.Etag
@@ -126,4 +143,24 @@ func Stamp(holder *cloud.Resource, suffix string, template doc.Object) *cloud.Re
 		allocate(r, nil)
 	}
 	return nic
+}
+
+// addNATRule gives a uniform instance its port of an inbound NAT pool, as a rule
+// named after both (recorded). It returns nil if there is no such port.
+func addNATRule(instance *cloud.Resource, poolID string) *cloud.Resource {
+	pool := instance.Cloud().Find(poolID)
+	index, err := strconv.Atoi(instance.Leaf())
+	if err != nil || instance.Namespace == "" || pool == nil || pool.Type != "loadBalancers/inboundNatPools" {
+		return nil
+	}
+	name := pool.Leaf() + "." + instance.Leaf()
+	first, _ := pool.Doc.Int("properties.frontendPortRangeStart")
+	if last, _ := pool.Doc.Int("properties.frontendPortRangeEnd"); first+index > last || pool.Parent.Child("inboundNatRules", name) != nil {
+		return nil
+	}
+	properties := pool.Doc.Object("properties").Merged(doc.Object{"frontendPort": first + index, "frontendPortRangeStart": nil, "frontendPortRangeEnd": nil})
+	rule := pool.Parent.Add("/inboundNatRules/"+name, doc.Object{"properties": properties})
+	rule.State, rule.Etag = cloud.Succeeded, pool.Etag
+	rule.Link()
+	return rule
 }

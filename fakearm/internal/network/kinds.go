@@ -82,10 +82,10 @@ func rowOf(resourceType string) *row {
 func virtualNetworkRows() map[string]*row {
 	return map[string]*row{
 		"virtualNetworks": {
-			defaults: properties(`"enableDdosProtection":false,"privateEndpointVNetPolicies":"Disabled"`),
+			defaults: properties(`"enableDdosProtection":false,"enableVmProtection":false,"privateEndpointVNetPolicies":"Disabled"`),
 			inline:   []string{"subnets", "virtualNetworkPeerings"},
 			duration: "virtualNetwork.write", retryAfter: 3 * time.Second, check: checkVirtualNetwork,
-			actions: map[string]cloud.Handler{"get checkipaddressavailability": checkAvailability},
+			actions: map[string]cloud.Handler{"get checkipaddressavailability": checkAvailability, "get usages": listUsages},
 		},
 		"virtualNetworks/subnets": {
 			defaults:       properties(`"delegations":[],"privateEndpointNetworkPolicies":"Disabled","privateLinkServiceNetworkPolicies":"Enabled"`),
@@ -109,11 +109,14 @@ func interfaceRows() map[string]*row {
 			defaults: doc.Must(`{"kind":"Regular","properties":{"dnsSettings":{"dnsServers":[],"appliedDnsServers":[]},
 				"enableAcceleratedNetworking":false,"enableIPForwarding":false,"vnetEncryptionSupported":false,
 				"disableTcpStateTracking":false,"hostedWorkloads":[],"tapConfigurations":[],"nicType":"Standard",
-				"allowPort25Out":true,"auxiliaryMode":"None","auxiliarySku":"None"}}`),
+				"allowPort25Out":true,"defaultOutboundConnectivityEnabled":false,"auxiliaryMode":"None","auxiliarySku":"None"}}`),
 			inline:         []string{"ipConfigurations"},
 			backReferences: map[string][]string{"virtualMachine": {"virtualMachines"}},
 			readOnly:       []string{"macAddress", "primary"},
 			instant:        true, check: checkInterface, render: renderInterface,
+			actions: map[string]cloud.Handler{
+				"get loadbalancers": listInterfaceBalancers, "post effectivenetworksecuritygroups": effectiveSecurityGroups, "post effectiveroutetable": effectiveRoutes,
+			},
 			inUse: inUse("NicInUse", "Network Interface %s is used by existing resource %s. In order to delete the network interface, "+
 				"it must be dissociated from the resource. To learn more, see aka.ms/deletenic."),
 		},
@@ -153,7 +156,7 @@ func loadBalancerRows() map[string]*row {
 		"loadBalancers": {
 			defaults: doc.Must(`{"sku":{"name":"Basic","tier":"Regional"}}`),
 			inline:   strings.Fields("frontendIPConfigurations backendAddressPools probes loadBalancingRules inboundNatRules inboundNatPools outboundRules"),
-			instant:  true, retryAfter: 3 * time.Second,
+			instant:  true, retryAfter: 3 * time.Second, actions: map[string]cloud.Handler{"get networkinterfaces": listBalancerInterfaces},
 		},
 		"loadBalancers/frontendIPConfigurations": {
 			defaults:       properties(`"privateIPAllocationMethod":"Dynamic","privateIPAddressVersion":"IPv4"`),

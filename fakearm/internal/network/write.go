@@ -62,8 +62,8 @@ func put(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 	changed := old == nil || !doc.Equal(before, content(r))
 	retag(r.Root())
 
-	// Interfaces have been written synchronously since 2021 (recorded).
-	if r.Type == "networkInterfaces" && q.APIVersion() >= "2021" {
+	// Recent recordings show interfaces written synchronously. Older ones have an operation that has ended.
+	if r.Type == "networkInterfaces" && q.APIVersion() >= "2020-11-01" {
 		setState(touched, cloud.Succeeded)
 		return q.Written(r), nil
 	}
