@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
+	clusterctl "sigs.k8s.io/cluster-api/cmd/clusterctl/client/cluster"
+	clusterctlconfig "sigs.k8s.io/cluster-api/cmd/clusterctl/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/azsim/azsim/harness"
+)
+
+var pinned = flag.Bool("pinned", false, "the test binary was built with `sim overlay`, so map order is fixed")
+
+const moveScript = `
+apply cluster.yaml
+apply pool.yaml WORKERS=1
+await ready
+move
+await ready
+settle
+expect arm DELETE count=0
+`
+
+func TestClusterctlLeavesTheSameState(t *testing.T) {
+	e := newMoveEngine(t)
+	ordered, _ := runMove(t, e)
+	useClusterctl(t)
+	upstream, _ := runMove(t, e)
+
+	if diff := cmp.Diff(upstream, ordered); diff != "" {
+		t.Errorf("the end states differ (-clusterctl +ordered):\n%s", diff)
+	}
+	for _, name := range []string{"Cluster/demo", "AzureMachinePoolMachine/demo-mp-0-0", "ResourceGroup/demo", "Secret/demo-kubeconfig"} {
+		if ordered["management-2 "+name] == "" || ordered["management "+name] != "" {
+			t.Errorf("%s is not in the target alone", name)
+		}
+	}
+	for _, part := range []string{`"finalizers"`, `"kind": "MachinePool"`, `"providerID"`} {
+		if machine := ordered["management-2 Machine/demo-mp-0-0"]; !strings.Contains(machine, part) {
+			t.Errorf("the comparison leaves out %s of %s", part, machine)
+		}
+	}
+}
+
+func TestClusterctlReplaysWithTheOverlay(t *testing.T) {
+	if !*pinned {
+		t.Skip("clusterctl ranges over maps; run `make test-overlay`")
+	}
+	e := newMoveEngine(t)
+	useClusterctl(t)
+	var digests []string
+	for range 10 {
+		_, digest := runMove(t, e)
+		digests = append(digests, digest)
+	}
+	if len(slices.Compact(slices.Clone(digests))) != 1 {
+		t.Errorf("digests = %v; want one", digests)
+	}
+}
+
+func newMoveEngine(t *testing.T) *Engine {
+	t.Helper()
+	e, err := New(harness.Embedded, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := e.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return e
+}
+
+// runMove runs moveScript, and returns its end state and its digest.
+func runMove(t *testing.T, e *Engine) (state map[string]string, digest string) {
+	t.Helper()
+	program, err := Compile("move.txtar", []byte(moveScript), Sources{Library: func(name string) []byte {
+		data, _ := os.ReadFile(filepath.Join("../../library", name)) // Compile reports a missing file
+		return data
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	program.steps = append(program.steps, step{run: func(r *Run) (err error) {
+		state, err = endState(r)
+		return err
+	}})
+	outcome := e.Run(t.Context(), program, Options{Seed: 1})
+	if outcome.Err != nil || outcome.Violation != nil {
+		t.Fatalf("at %q: %v %v", outcome.Line.Text, outcome.Err, outcome.Violation)
+	}
+	return state, outcome.Digest
+}
+
+// endState describes every Azure resource and every object of both management
+// clusters, less what depends on the time: UIDs, versions and tokens.
+func endState(r *Run) (map[string]string, error) {
+	state := map[string]string{}
+	for _, resource := range r.Azure.Resources() {
+		state[resource.ID] = fmt.Sprint(resource.Creator, " ", resource.Created, " ", resource.ProvisioningState, " ", resource.Capacity)
+	}
+	crds, err := bundledCRDs()
+	kinds := []schema.GroupKind{{Kind: "Secret"}, {Kind: "ConfigMap"}}
+	for _, crd := range crds {
+		kinds = append(kinds, schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind})
+	}
+	for _, cluster := range []*harness.Cluster{r.World.Kube(), r.Kube} {
+		for _, kind := range kinds {
+			fields := "metadata.{labels,annotations,finalizers},metadata.ownerReferences.#.{kind,name,controller}"
+			if kind.Kind != "KubeadmConfig" {
+				fields += ",spec"
+			}
+			for _, stored := range cluster.Objects(kind) {
+				name := fmt.Sprint(cluster.Name(), " ", kind.Kind, "/", gjson.GetBytes(stored, "metadata.name"))
+				state[name] = gjson.GetBytes(stored, "["+fields+"]|@pretty").Raw
+			}
+		}
+	}
+	return state, err
+}
+
+// useClusterctl has the move command run upstream's own mover.
+func useClusterctl(t *testing.T) {
+	ordered := moveClusters
+	t.Cleanup(func() { moveClusters = ordered })
+	moveClusters = func(p *harness.Process, from, to *harness.Cluster) error {
+		settings, err := clusterctlconfig.New(p.Context(), "", clusterctlconfig.InjectReader(clusterctlconfig.NewMemoryReader()))
+		if err != nil {
+			return err
+		}
+		connect := func(cluster *harness.Cluster) clusterctl.Client {
+			return clusterctl.New(clusterctl.Kubeconfig{}, settings, clusterctl.InjectProxy(proxy{process: p, cluster: cluster}))
+		}
+		return connect(from).ObjectMover().Move(p.Context(), "default", connect(to), false)
+	}
+}
+
+// proxy implements only what the mover calls.
+type proxy struct {
+	clusterctl.Proxy
+	process *harness.Process
+	cluster *harness.Cluster
+}
+
+func (p proxy) GetConfig() (*rest.Config, error) { return p.process.Config(p.cluster), nil }
+
+func (p proxy) NewClient(context.Context) (client.Client, error) {
+	return withoutInventory{p.process.Client(p.cluster)}, nil
+}
+
+// withoutInventory lists no providers, since clusterctl installed none.
+type withoutInventory struct{ client.Client }
+
+func (c withoutInventory) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	if _, ok := list.(*clusterctlv1.ProviderList); ok {
+		return nil
+	}
+	return c.Client.List(ctx, list, options...)
+}
