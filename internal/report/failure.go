@@ -77,29 +77,40 @@ func (r *Run) Causes() []Cause {
 		return nil
 	}
 	events := r.Trace[:min(r.Failure.Event+1, len(r.Trace))]
-	named := namedIn(r.Failure.Message)
+	if len(events) == 0 {
+		return nil
+	}
+	last := events[len(events)-1]
+	named := namedIn(r.Failure.Message + " " + r.Failure.Where)
+	if last.IsWrite() && last.Reconcile != nil { // an invariant caught this write in the act
+		named[last.Reconcile.Name] = true
+	}
 	if !slices.ContainsFunc(events, func(e trace.Event) bool { return Notable(e) && named.concern(e) }) {
 		named = nil
 	}
 
 	var causes []Cause
 	seen := map[string]int{}
-	// Kubernetes writes outnumber all else, and would crowd out what Azure did.
-	room := map[trace.Kind]int{trace.KindKube: mostEvents / 2, trace.KindReconciled: 3, trace.KindNote: 3, trace.KindFault: 3}
+	// These outnumber all else, and would crowd out what was done to Azure.
+	room := map[string]int{"status": 3, string(trace.KindKube): 6, string(trace.KindReconciled): 2, string(trace.KindNote): 3, string(trace.KindFault): 3}
 	for i, e := range slices.Backward(events) {
 		plot := e.Kind == trace.KindFault || e.Kind == trace.KindNote || e.Kind == trace.KindProcess && e.At > 0
 		if i < len(events)-1 && !plot && (!Notable(e) || named != nil && !named.concern(e)) {
 			continue
+		}
+		class := string(e.Kind)
+		if e.Kind == trace.KindKube && e.Kube.Subresource == "status" {
+			class = "status"
 		}
 		key := words(string(e.Kind), e.Actor, e.Cluster, e.Verb, e.Object, e.Outcome, e.Detail)
 		if earlier, ok := seen[key]; ok {
 			causes[earlier].Times++
 			continue
 		}
-		if left, limited := room[e.Kind]; limited && left == 0 {
+		if left, limited := room[class]; limited && left == 0 {
 			continue
 		} else if limited {
-			room[e.Kind]--
+			room[class]--
 		}
 		seen[key], causes = len(causes), append(causes, Cause{Event: i, Times: 1})
 		if len(causes) == mostEvents {

@@ -3,6 +3,8 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -97,23 +99,37 @@ func armOutcome(e trace.Event) string {
 	}
 }
 
-// changedPaths names the first few fields that a write changed.
+// conditionField matches a condition, or one of its fields.
+var conditionField = regexp.MustCompile(`^status\.conditions\[(\w+)\](?:\.(\w+))?$`)
+
+// changedPaths names the first few fields that a write changed. A condition is
+// named once, with its status if that is new.
 func changedPaths(changes []FieldChange) string {
 	const most, longestValue = 3, 32
-	var parts []string
+	var parts, reworded []string
 	for _, change := range changes {
-		switch {
+		value := strings.Trim(string(change.After), `"`)
+		switch condition := conditionField.FindStringSubmatch(change.Path); {
 		case change.Path == "" && change.After == nil:
 			return "(gone)"
 		case change.Path == "", change.Path == "metadata.generation",
-			strings.HasSuffix(change.Path, ".lastTransitionTime"), strings.HasSuffix(change.Path, ".observedGeneration"):
+			strings.HasPrefix(change.Path, "status.deprecated"), strings.HasSuffix(change.Path, ".observedGeneration"):
+		case condition != nil && condition[2] == "status":
+			parts = append(parts, condition[1]+"="+value)
+		case condition != nil && condition[2] == "" && change.After != nil:
+			parts = append(parts, condition[1]+"="+gjson.Get(value, "status").Str)
+		case condition != nil && condition[2] != "":
+			reworded = append(reworded, "condition "+condition[1])
 		case change.After == nil:
 			parts = append(parts, "-"+change.Path)
-		case len(change.After) <= longestValue:
-			parts = append(parts, change.Path+"="+strings.Trim(string(change.After), `"`))
+		case len(value) <= longestValue:
+			parts = append(parts, change.Path+"="+value)
 		default:
 			parts = append(parts, change.Path)
 		}
+	}
+	if len(parts) == 0 {
+		parts = slices.Compact(reworded)
 	}
 	if len(parts) > most {
 		parts = append(parts[:most], fmt.Sprintf("%d more", len(parts)-most))

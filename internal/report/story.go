@@ -92,7 +92,7 @@ func (n *Narrator) azure(e trace.Event) string {
 	switch change := e.Azure; change.Kind {
 	case fakearm.OperationStarted:
 		n.began[change.OperationID] = e.At
-		if isSlow(change.Type) { // of the rest, the end comes at once and says it all
+		if IsSlow(change.Type) { // of the rest, the end comes at once and says it all
 			return change.String()
 		}
 	case fakearm.OperationEnded:
@@ -109,7 +109,8 @@ func (n *Narrator) azure(e trace.Event) string {
 	return ""
 }
 
-func isSlow(resourceType string) bool {
+// IsSlow reports whether operations on a type of resource take minutes.
+func IsSlow(resourceType string) bool {
 	return resourceType == "resourceGroups" || strings.HasPrefix(resourceType, "virtualMachine") || strings.HasPrefix(resourceType, "managedClusters")
 }
 

@@ -81,7 +81,7 @@ func openRun(t *testing.T, run *report.Run) *browser {
 
 func TestBrowserChartClickAndZoom(t *testing.T) {
 	b := openRun(t, reporttest.Run())
-	b.clickAt(`[chart.x(160), chart.box.offsetTop + chart.rows.find(row => row.lane?.name === "capi").top + 16]`)
+	b.clickAt(`[chart.x(160), chart.box.offsetTop + chart.rows.find(row => row.lane?.name === "capi").top + 14]`)
 	contains(t, "the detail", b.text("#detail"), "machines/workers-0", "status.phase", `"Provisioned"`, `"Running"`)
 
 	whole := b.text("#count")

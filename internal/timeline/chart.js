@@ -30,13 +30,13 @@ function clock(seconds, digits = 3) {
 // Chart draws the lanes on a canvas the size of its box, however many lanes there are.
 class Chart {
   static AXIS = 22;
-  static HEADING = 20;
+  static HEADING = 18;
   static TICKS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 21600, 86400];
 
   // page is told of clicks and of changes of view, and describes events.
   constructor(box, data, page) {
     Object.assign(this, { box, data, page, canvas: box.querySelector("canvas"), picked: -1, rows: [] });
-    this.end = Math.max(data.end, 0.01) * 1.01;
+    this.end = Math.max(data.end, 0.01) * 1.015;
     [this.from, this.to] = [0, this.end];
     new ResizeObserver(() => this.redraw()).observe(box);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.redraw());
@@ -113,7 +113,7 @@ class Chart {
       const items = whole ? lane.items : lane.items.filter(item => matches[item.e]);
       if (items.length === 0) continue;
       if (lane.section !== section && lane.section !== "Script") add({ heading: section = lane.section, height: Chart.HEADING });
-      add({ lane, items: lane.capacity ? lane.items : items, height: lane.section === "Processes" || lane.capacity ? 26 : 18 });
+      add({ lane, items: lane.capacity ? lane.items : items, height: lane.section === "Processes" || lane.capacity ? 22 : 17 });
     }
     this.height = top;
     this.redraw();
@@ -179,7 +179,7 @@ class Chart {
 
     this.fill("back", 0, 0, width, Chart.AXIS);
     this.fill("rule", 0, Chart.AXIS - 1, width, 1);
-    for (const at of ticks) this.write("muted", clock(at, tick < 1 ? 3 : 0), this.x(at) + 3, Chart.AXIS / 2, 80);
+    for (const at of ticks.filter(at => this.x(at) < width - 30)) this.write("muted", clock(at, tick < 1 ? 3 : 0), this.x(at) + 3, Chart.AXIS / 2, 80);
     const rule = (index, color, thickness, alpha) => {
       const x = this.x(this.data.events[index]?.t);
       if (x >= left) this.fill(color, x - thickness / 2, Chart.AXIS, thickness, height, alpha);

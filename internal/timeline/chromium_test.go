@@ -69,7 +69,7 @@ func open(t *testing.T, path string) *browser {
 	for _, domain := range []string{"Page", "Runtime", "Log"} {
 		b.call(domain+".enable", params{})
 	}
-	b.call("Emulation.setDeviceMetricsOverride", params{"width": 1360, "height": 980, "deviceScaleFactor": 1, "mobile": false})
+	b.call("Emulation.setDeviceMetricsOverride", params{"width": 1360, "height": 1100, "deviceScaleFactor": 1, "mobile": false})
 	b.loaded = false
 	b.call("Page.navigate", params{"url": (&url.URL{Scheme: "file", Path: path}).String()})
 	for !b.loaded {

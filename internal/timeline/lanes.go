@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -77,12 +78,20 @@ func layOut(run *report.Run, end float64, redactor *redact.Redactor) []*lane {
 		}
 	}
 	slices.SortStableFunc(l.lanes, func(a, b *lane) int {
-		return cmp.Or(slices.Index(sections, a.Section)-slices.Index(sections, b.Section), cmp.Compare(a.lowest(), b.lowest()))
+		return cmp.Or(slices.Index(sections, a.Section)-slices.Index(sections, b.Section), cmp.Compare(a.lowest(), b.lowest()), a.byName(b))
 	})
 	if first := slices.IndexFunc(l.lanes, func(l *lane) bool { return l.Section == sectionBuckets }); first >= 0 {
 		return l.lanes[:min(len(l.lanes), first+mostBuckets)]
 	}
 	return l.lanes
+}
+
+// byName keeps the lanes of one resource together. Other sections stay in order of appearance.
+func (l *lane) byName(other *lane) int {
+	if l.Section != sectionOperations {
+		return 0
+	}
+	return cmp.Compare(l.Name, other.Name)
 }
 
 // lowest is how near a bucket came to empty, from 0 to 1.
@@ -177,8 +186,8 @@ func (l *layout) azure(change fakearm.Event) {
 		if change.Method == http.MethodDelete || change.Action == "delete" {
 			style = "deleting"
 		}
-		in := l.lane(sectionOperations, fakearm.Target{Type: change.Type, Name: change.Name}.String())
-		l.operations[change.OperationID] = l.span(in, style, strings.TrimSpace(change.Method+" "+change.Action))
+		label := change.Method + " " + fakearm.Target{Type: change.Type, Name: change.Name, Action: change.Action}.String()
+		l.operations[change.OperationID] = l.span(l.freeLane(change), style, label)
 	case fakearm.OperationEnded:
 		if it := l.operations[change.OperationID]; it != nil {
 			if it.End = l.now; change.Status != "Succeeded" {
@@ -191,6 +200,26 @@ func (l *layout) azure(change fakearm.Event) {
 	case fakearm.ResourceDeleted:
 		if in := l.byName[[2]string{sectionInstances, change.Name}]; in != nil && strings.HasSuffix(change.Type, "virtualMachines") {
 			l.become(in, "", "")
+		}
+	}
+}
+
+// freeLane finds room for an operation. Each scale set, machine and cluster has
+// lanes of its own; the many short operations on other resources share theirs.
+func (l *layout) freeLane(change fakearm.Event) *lane {
+	name := "other resources"
+	if report.IsSlow(change.Type) {
+		kind, _, _ := strings.Cut(change.Type, "/")
+		owner, _, _ := strings.Cut(change.Name, "/")
+		name = kind + "/" + owner
+	}
+	for row := 1; ; row++ {
+		in := l.lane(sectionOperations, name)
+		if row > 1 {
+			in = l.lane(sectionOperations, fmt.Sprintf("%s (%d)", name, row))
+		}
+		if len(in.Items) == 0 || in.Items[len(in.Items)-1].End <= l.now {
+			return in
 		}
 	}
 }
