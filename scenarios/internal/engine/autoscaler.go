@@ -100,7 +100,9 @@ func parseScalerCommand(form string, a *arguments) scalerCommand {
 	case "delete":
 		return parseScalerDelete(a)
 	case "cleanup":
-		return calling(scaler.CleanUp)
+		return asking((*autoscaler.ScaleSet).Instances, func(r *Run, set string, instances []autoscaler.Instance) (failed, err error) {
+			return r.scaler.Do(set, r.scaler.CleanUp(set, instances))
+		})
 	case "refresh":
 		return calling(func(ctx context.Context, set *autoscaler.ScaleSet) error { return set.DecreaseTargetSize(ctx) })
 	case "size":

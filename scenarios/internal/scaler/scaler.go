@@ -119,19 +119,16 @@ func (s *Scaler) Delete(set string, victims ...autoscaler.Instance) Call {
 	return func(ctx context.Context, set *autoscaler.ScaleSet) error { return set.DeleteNodes(ctx, nodes...) }
 }
 
-// CleanUp is the call that deletes the instances reported as failed creations.
-func CleanUp(ctx context.Context, set *autoscaler.ScaleSet) error {
-	instances, err := set.Instances(ctx)
-	if err != nil {
-		return err
-	}
+// CleanUp returns the call that deletes those instances that are reported as failed creations.
+func (s *Scaler) CleanUp(set string, instances []autoscaler.Instance) Call {
 	var failed []autoscaler.Node
 	for _, instance := range instances {
 		if instance.Failure != nil {
+			delete(s.named, instanceKey(set, instance.ID)) // this choice is the client's own
 			failed = append(failed, autoscaler.Node{ProviderID: instance.ProviderID, Unregistered: true})
 		}
 	}
-	return set.DeleteNodes(ctx, failed...)
+	return func(ctx context.Context, set *autoscaler.ScaleSet) error { return set.DeleteNodes(ctx, failed...) }
 }
 
 // instanceKey is an instance's name in Azure, in lower case. In a flexible set, that is its ID.
