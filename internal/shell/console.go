@@ -27,6 +27,8 @@ type console struct {
 
 	asked chan question
 	typed chan typedLine
+	// waiting outlasts a run that a signal ends at the prompt.
+	waiting bool
 
 	mu     sync.Mutex
 	cooked *term.State // set while the terminal is raw
@@ -80,7 +82,12 @@ func (c *console) Write(text []byte) (int, error) {
 }
 
 // ask shows the prompt. The answer comes on lines.
-func (c *console) ask(prompt string, words vocabulary) { c.asked <- question{prompt, words} }
+func (c *console) ask(prompt string, words vocabulary) {
+	if !c.waiting {
+		c.waiting = true
+		c.asked <- question{prompt, words}
+	}
+}
 
 // setPrompt changes the prompt that is showing, as when kubectl has moved the clock.
 func (c *console) setPrompt(prompt string) {

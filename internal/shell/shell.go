@@ -143,8 +143,8 @@ func (s *shell) converse() {
 		case s.ctx.Err() != nil && s.console.interactive():
 			if line != "" {
 				s.printf("interrupted; going back to before that command\n")
-				s.next = before
 			}
+			s.next = before
 			return
 		case s.ctx.Err() != nil || errors.Is(err, errLeave):
 			return
@@ -165,7 +165,7 @@ func (s *shell) readLine() (string, error) {
 			for typed == nil && write == nil {
 				select {
 				case line := <-s.console.lines():
-					typed = &line
+					typed, s.console.waiting = &line, false
 				case c := <-s.kubectl.incoming():
 					if !c.serveRead(clusters) {
 						write = c

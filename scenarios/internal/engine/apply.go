@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
@@ -171,6 +172,10 @@ func (r *Run) apply(cluster *harness.Cluster, o manifest.Object) error {
 		err = r.update(object{stored, cluster}, r.applied[key], applied)
 	}
 	r.applied[key] = applied
+	if meta.IsNoMatchError(err) { // the embedded server has only the usual built-in kinds
+		r.print(o.Errorf("", "skipping %s %s: the API server does not serve that kind", o.GetKind(), o.GetName()).Error())
+		return nil
+	}
 	if _, denied := errors.AsType[*admission.Error](err); denied || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
 		return refused(o, err)
 	}

@@ -115,7 +115,7 @@ func parseOutsidePut(a *arguments) action {
 	}
 	id = path.Join(id, name)
 	provider, _, _ := strings.Cut(name, "/")
-	if _, ok := fakearm.ParseID(id); !ok || (group != "") != strings.Contains(provider, ".") {
+	if parsed, ok := fakearm.ParseID(id); !ok || parsed.Group == "" || (group != "") != strings.Contains(provider, ".") {
 		a.failf("%.80q is neither resourceGroups/NAME nor, with group=, PROVIDER/TYPE/NAME", name)
 	}
 	body := a.document(a.word("the body"))
