@@ -88,8 +88,8 @@ func load(t *testing.T, path string) string {
 	return string(data)
 }
 
-// shell runs a line in which sim is this build.
-func shell(t *testing.T, line string) *exec.Cmd {
+// shellLine runs a line in which sim is this build.
+func shellLine(t *testing.T, line string) *exec.Cmd {
 	t.Helper()
 	bin := t.TempDir()
 	if err := os.Symlink(simCommand(t).Path, filepath.Join(bin, "sim")); err != nil {

@@ -48,7 +48,7 @@ func TestReadmeCommands(t *testing.T) {
 				status = exitFailed
 			}
 			t.Log(line)
-			command := shell(t, line)
+			command := shellLine(t, line)
 			command.Dir = dir
 			finish(t, command).want(t, status)
 			ran++

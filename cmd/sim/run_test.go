@@ -68,7 +68,7 @@ func TestFailureReplays(t *testing.T) {
 	first := sim(t, "run", path, "-q", "--defect", "no-debounce", "--set", "aso-poll=3s").want(t, exitFailed,
 		"FAIL wrong (seed 9): expectation", path+":4: expect ready", "Last relevant events:", "Still pending:")
 	_, replay, _ := strings.Cut(first.stdout, "\nreplay: ")
-	if again := finish(t, shell(t, strings.TrimSpace(replay)+" -q")); again != first {
+	if again := finish(t, shellLine(t, strings.TrimSpace(replay)+" -q")); again != first {
 		t.Errorf("the replay differs:\n%+v\n%+v", first, again)
 	}
 }
@@ -151,7 +151,7 @@ func TestOutputThatCannotBeWritten(t *testing.T) {
 
 	// A limit on the size of files fails a write part-way, as a full disk does.
 	old := save(t, "t.jsonl", "the old trace")
-	command := shell(t, `ulimit -f 8 && sim run "$SCRIPT" --trace "$OLD"`)
+	command := shellLine(t, `ulimit -f 8 && sim run "$SCRIPT" --trace "$OLD"`)
 	command.Env = append(command.Env, "SCRIPT="+path, "OLD="+old)
 	finish(t, command).want(t, exitEnvironment, "cannot write "+old)
 	if left, _ := os.ReadDir(filepath.Dir(old)); len(left) != 1 || load(t, old) != "the old trace" {
