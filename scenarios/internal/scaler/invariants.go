@@ -2,7 +2,6 @@ package scaler
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -15,80 +14,61 @@ import (
 	"github.com/azsim/azsim/harness/trace"
 )
 
-func invariants(groups []autoscaler.Group, named map[string]bool) []harness.Invariant {
+func invariants(groups []autoscaler.Group, named map[string]bool, read func(id string) ([]byte, error)) []harness.Invariant {
 	return []harness.Invariant{
 		{Name: "increase-never-lowers", Step: increaseNeverLowers()},
 		{Name: "scale-in-keeps-minimum", Step: scaleInKeepsMinimum(groups)},
 		{Name: "one-deletion-at-a-time", Step: oneDeletionAtATime()},
-		{Name: "resize-keeps-model", Step: resizeKeepsModel()},
+		{Name: "resize-keeps-model", Step: resizeKeepsModel(read)},
 		{Name: "cleanup-spares-running", Step: cleanupSparesRunning(named)},
 	}
 }
 
-// drops holds the last capacity change of each scale set, if it was a drop
-// caused by the autoscaler. Azure reports it before the request that caused it.
-type drops map[string]*fakearm.Event
-
-func (d drops) note(e trace.Event) {
-	if e.Kind != trace.KindAzure || e.Azure.Kind != fakearm.CapacityChanged {
-		return
+// onDrop calls judge when a request of the autoscaler's has lowered a capacity.
+// known is the capacity that Azure's replies implied when the request was sent.
+func onDrop(judge func(r request, drop *fakearm.Event, known int, told *knowledge) error) func(trace.Event) error {
+	told := newKnowledge()
+	var last request
+	var lastAt time.Duration
+	return func(e trace.Event) error {
+		told.learn(e)
+		if r, ok := requestOf(e, trace.KindARM); ok {
+			last, lastAt = r, e.At
+		}
+		// What a request does at once follows it in the trace, at the same instant.
+		change := e.Azure
+		if change == nil || change.Kind != fakearm.CapacityChanged || change.Capacity >= change.PreviousCapacity ||
+			change.Caller != Process || e.At != lastAt || !strings.EqualFold(change.Name, last.set) {
+			return nil
+		}
+		known, _ := told.capacityAt(last.set, last.Sent)
+		return judge(last, change, known, told)
 	}
-	set := strings.ToLower(e.Azure.Name)
-	d[set] = nil
-	if e.Azure.Capacity < e.Azure.PreviousCapacity {
-		d[set] = e.Azure
-	}
-}
-
-// take returns the drop that a request has just caused, or nil.
-func (d drops) take(r request) *fakearm.Event {
-	drop := d[r.set]
-	delete(d, r.set)
-	if drop == nil || drop.Method != r.Method || !r.succeeded() {
-		return nil
-	}
-	return drop
 }
 
 // increaseNeverLowers fails when a resize lowers a capacity that the autoscaler knew to be higher.
 func increaseNeverLowers() func(trace.Event) error {
-	told, lowered := newKnowledge(), drops{}
-	return func(e trace.Event) error {
-		told.learn(e)
-		lowered.note(e)
-		r, ok := requestOf(e, trace.KindARM)
-		if !ok || !r.isResize() {
-			return nil
-		}
-		known, _ := told.capacityAt(r.set, r.Sent)
-		if drop := lowered.take(r); drop != nil && drop.Capacity < known {
+	return onDrop(func(r request, drop *fakearm.Event, known int, _ *knowledge) error {
+		if r.isResize() && drop.Capacity < known {
 			return fmt.Errorf("an increase took %s from %d instances to %d, although Azure's replies had put it at %d",
 				r.Name, drop.PreviousCapacity, drop.Capacity, known)
 		}
 		return nil
-	}
+	})
 }
 
 // scaleInKeepsMinimum fails when a deletion passes the minimum, and the autoscaler could have known it.
 func scaleInKeepsMinimum(groups []autoscaler.Group) func(trace.Event) error {
-	told, lowered := newKnowledge(), drops{}
-	return func(e trace.Event) error {
-		told.learn(e)
-		lowered.note(e)
-		r, ok := requestOf(e, trace.KindARM)
-		if !ok || !r.isDeletion() {
-			return nil
-		}
+	return onDrop(func(r request, drop *fakearm.Event, known int, told *knowledge) error {
 		minimum := told.minimums[r.set]
 		if i := slices.IndexFunc(groups, func(g autoscaler.Group) bool { return strings.EqualFold(g.Name, r.set) }); i >= 0 {
 			minimum = groups[i].Min
 		}
-		known, _ := told.capacityAt(r.set, r.Sent)
-		if drop := lowered.take(r); drop != nil && drop.Capacity < minimum && known-len(r.victims()) < minimum {
+		if r.isDeletion() && drop.Capacity < minimum && known-len(r.victims()) < minimum {
 			return fmt.Errorf("a deletion took %s to a capacity of %d; its minimum is %d", r.Name, drop.Capacity, minimum)
 		}
 		return nil
-	}
+	})
 }
 
 // oneDeletionAtATime fails when a deletion was sent while another of the same scale set awaited its reply.
@@ -111,24 +91,21 @@ func oneDeletionAtATime() func(trace.Event) error {
 	}
 }
 
-// resizeKeepsModel fails when a resize leaves a scale set with another model than the last write did.
-func resizeKeepsModel() func(trace.Event) error {
+// resizeKeepsModel fails when a resize leaves a scale set with another VM profile than the last write did.
+func resizeKeepsModel(read func(id string) ([]byte, error)) func(trace.Event) error {
 	const profile = "properties.virtualMachineProfile"
 	written := map[string]gjson.Result{}
 	return func(e trace.Event) error {
-		if e.Kind != trace.KindARM || e.Verb != http.MethodPut && e.Verb != http.MethodPatch {
-			return nil
+		// Operations show every write, even those from outside, whose requests are not in the trace.
+		if change := e.Azure; change != nil && change.OperationID != "" && change.Type == scaleSets {
+			model, _ := read(change.ResourceID) // a set that is gone has no profile to keep
+			written[strings.ToLower(change.Name)] = gjson.GetBytes(model, profile)
 		}
-		r := describe(e)
-		if r.set == "" || !r.succeeded() {
+		r, ok := requestOf(e, trace.KindARM)
+		if !ok || !r.isResize() || !r.succeeded() {
 			return nil
 		}
 		before, after := written[r.set], gjson.GetBytes(r.ReplyBody, profile)
-		written[r.set] = after
-		// A difference that the request did not ask for is the work of a write whose reply was lost.
-		if e.Actor != Process || !gjson.GetBytes(r.Body, profile).Exists() {
-			return nil
-		}
 		var changed []string
 		before.ForEach(func(key, value gjson.Result) bool {
 			if after.Get(key.String()).Raw != value.Raw {

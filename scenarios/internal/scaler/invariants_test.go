@@ -32,12 +32,13 @@ func (s *story) exchange(method, path, body, reply string, from, to int) *story 
 		Method: method, Sent: time.Duration(len(s.events)), Body: []byte(body), Status: http.StatusOK, ReplyBody: []byte(reply),
 		ReplyHeader: http.Header{"Azure-Asyncoperation": {"https://" + fakearm.Host + pollPath}},
 	}
+	s.add(trace.Event{Kind: trace.KindARM, Verb: method, Object: path, ARM: call})
 	if from != to {
 		s.add(trace.Event{Kind: trace.KindAzure, Azure: &fakearm.Event{
 			Kind: fakearm.CapacityChanged, Name: "workers", Caller: Process, Method: method, PreviousCapacity: from, Capacity: to,
 		}})
+		s.events[len(s.events)-1].At--
 	}
-	s.add(trace.Event{Kind: trace.KindARM, Verb: method, Object: path, ARM: call})
 	s.add(trace.Event{Kind: trace.KindReply, Verb: method, Object: path, ARM: call})
 	return s
 }
@@ -68,7 +69,7 @@ func (s *story) restarts() *story {
 }
 
 func (s *story) broken() string {
-	all := invariants([]autoscaler.Group{{Name: "workers", Min: 2, Max: 9}}, nil)
+	all := invariants([]autoscaler.Group{{Name: "workers", Min: 2, Max: 9}}, nil, nil)
 	for _, e := range s.events {
 		for _, invariant := range all {
 			if invariant.Step(e) != nil {

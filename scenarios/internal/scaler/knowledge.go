@@ -14,6 +14,8 @@ import (
 	"github.com/azsim/azsim/harness/trace"
 )
 
+const scaleSets = "virtualMachineScaleSets"
+
 // A request is one of the autoscaler's, or its reply.
 type request struct {
 	*trace.ARM
@@ -26,15 +28,11 @@ func requestOf(e trace.Event, kind trace.Kind) (request, bool) {
 	if e.Kind != kind || e.Actor != Process || e.ARM == nil {
 		return request{}, false
 	}
-	return describe(e), true
-}
-
-func describe(e trace.Event) request {
 	r := request{ARM: e.ARM, Target: fakearm.Describe(e.Verb, &url.URL{Path: e.Object})}
-	if strings.EqualFold(r.Type, "virtualMachineScaleSets") {
+	if strings.EqualFold(r.Type, scaleSets) {
 		r.set = strings.ToLower(r.Name)
 	}
-	return r
+	return r, true
 }
 
 func (r request) succeeded() bool {

@@ -109,7 +109,6 @@ func (s *Settings) configure(file string, keys [][2]string, attached func(string
 		return err
 	}
 	s.Config.TenantID = cmp.Or(s.Config.TenantID, "00000000-0000-0000-0000-000000000002")
-	// The fake knows a caller by its client ID, and fault rules by the process's name.
 	s.Config.ClientID = cmp.Or(s.Config.ClientID, Process)
 	return nil
 }
