@@ -52,18 +52,21 @@ func (c *cluster) Do(in apiserver.Request) (response apiserver.Response, err err
 	}
 
 	ctx := request.WithRequestInfo(&call{Context: context.Background(), data: c.data, admit: in.Admit}, info)
-	if response, err := c.shortcut(ctx, in, target, info); err == nil {
+	ctx = audit.WithAuditContext(request.WithUser(ctx, administrator)) // PATCH panics without an audit context
+	serve := func() apiserver.Response {
+		out := &recorder{header: http.Header{}, status: http.StatusOK}
+		filters.WithWarningRecorder(handler).ServeHTTP(out, (&http.Request{
+			Method: in.Method, URL: target, RequestURI: in.URI,
+			Header:        http.Header{"Accept": {in.Accept}, "Content-Type": {in.ContentType}, "User-Agent": {in.UserAgent}},
+			Body:          io.NopCloser(bytes.NewReader(in.Body)),
+			ContentLength: int64(len(in.Body)),
+		}).WithContext(ctx))
+		return apiserver.NewResponse(out.status, out.header, out.body)
+	}
+	if response, err := c.shortcut(ctx, in, target.Query(), info, serve); err == nil {
 		return response, nil
 	}
-	ctx = audit.WithAuditContext(request.WithUser(ctx, administrator)) // PATCH panics without an audit context
-	out := &recorder{header: http.Header{}, status: http.StatusOK}
-	filters.WithWarningRecorder(handler).ServeHTTP(out, (&http.Request{
-		Method: in.Method, URL: target, RequestURI: in.URI,
-		Header:        http.Header{"Accept": {in.Accept}, "Content-Type": {in.ContentType}, "User-Agent": {in.UserAgent}},
-		Body:          io.NopCloser(bytes.NewReader(in.Body)),
-		ContentLength: int64(len(in.Body)),
-	}).WithContext(ctx))
-	return apiserver.NewResponse(out.status, out.header, out.body), nil
+	return serve(), nil
 }
 
 func (c *cluster) Close() error { return nil }

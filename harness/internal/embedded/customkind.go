@@ -1,8 +1,6 @@
 package embedded
 
 import (
-	"errors"
-
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -11,7 +9,6 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apiextensions-apiserver/pkg/controller/openapi/builder"
 	"k8s.io/apiextensions-apiserver/pkg/crdserverscheme"
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresource"
@@ -55,20 +52,18 @@ func compileKind(crd *apiextensionsv1.CustomResourceDefinition, version apiexten
 		return nil, err
 	}
 
-	status := properties.Properties["status"]
-	wholeValidator, _, wholeErr := validation.NewSchemaValidator(properties)
-	statusValidator, _, statusErr := validation.NewSchemaValidator(&status)
+	validator := newChangeValidator(*properties)
 	if v.Subresources == nil {
 		v.Subresources = &apiextensions.CustomResourceSubresources{}
 	}
 	main := customresource.NewStrategy(crdserverscheme.NewUnstructuredObjectTyper(), crd.Spec.Scope == apiextensionsv1.NamespaceScoped,
 		schema.GroupVersionKind{Group: crd.Spec.Group, Version: v.Name, Kind: crd.Spec.Names.Kind},
-		wholeValidator, statusValidator, k.schema, v.Subresources.Status, v.Subresources.Scale, nil)
+		validator, validator.properties["status"], k.schema, v.Subresources.Status, v.Subresources.Scale, nil)
 	k.strategies = map[string]rest.RESTUpdateStrategy{"": main}
 	if v.Subresources.Status != nil {
 		k.strategies["status"] = customresource.NewStatusStrategy(main)
 	}
-	return k, errors.Join(wholeErr, statusErr)
+	return k, nil
 }
 
 // decode reads a stored object.

@@ -27,6 +27,12 @@ func parsePlainPatch(body []byte) (map[string]any, error) {
 	return patch, nil
 }
 
+// changesMetadata reports whether a patch has more metadata than preconditions.
+func changesMetadata(patch map[string]any) bool {
+	metadata, _ := patch["metadata"].(map[string]any)
+	return !hasOnly(metadata, "resourceVersion", "uid")
+}
+
 func hasOnly(object map[string]any, keys ...string) bool {
 	for key := range object {
 		if !slices.Contains(keys, key) {

@@ -40,19 +40,26 @@ var errNotPlain = errors.New("not a plain request")
 var plainManager = regexp.MustCompile(`^[ -~]{1,128}$`)
 
 // shortcut answers a request if it can. If it cannot, it has changed nothing.
-func (c *cluster) shortcut(ctx context.Context, in apiserver.Request, target *url.URL, info *request.RequestInfo) (apiserver.Response, error) {
+// Serve is the real handler.
+func (c *cluster) shortcut(ctx context.Context, in apiserver.Request, query url.Values, info *request.RequestInfo, serve func() apiserver.Response) (apiserver.Response, error) {
 	compile := c.backend.custom.stored[schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource}]
-	if compile == nil || in.Admit != nil || info.Verb != "patch" || in.ContentType != string(types.MergePatchType) || in.Accept != runtime.ContentTypeJSON {
+	if compile == nil || in.Admit != nil || info.Verb != "patch" || in.Accept != runtime.ContentTypeJSON {
 		return apiserver.Response{}, errNotPlain
 	}
-	query := target.Query()
+	kind, err := compile()
+	if err != nil {
+		return apiserver.Response{}, err
+	}
+	if in.ContentType == string(types.ApplyYAMLPatchType) {
+		return c.reapply(ctx, kind, in, info, serve)
+	}
 	manager := query.Get("fieldManager")
 	if manager == "" {
 		manager, _, _ = strings.Cut(in.UserAgent, "/")
 	}
 	query.Del("fieldManager")
-	kind, err := compile()
-	if err != nil || len(query) > 0 || !plainManager.MatchString(manager) || len(in.Body) > maxRequestBytes || kind.strategies[info.Subresource] == nil {
+	if in.ContentType != string(types.MergePatchType) || len(query) > 0 || !plainManager.MatchString(manager) ||
+		len(in.Body) > maxRequestBytes || kind.strategies[info.Subresource] == nil {
 		return apiserver.Response{}, errNotPlain
 	}
 	patch, err := parsePlainPatch(in.Body)
@@ -63,15 +70,14 @@ func (c *cluster) shortcut(ctx context.Context, in apiserver.Request, target *ur
 }
 
 func (c *cluster) mergePatch(ctx context.Context, kind *customKind, info *request.RequestInfo, patch map[string]any, manager string) (apiserver.Response, error) {
-	resource := schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}
-	key := path.Join(keyPrefix, resource.String(), info.Namespace, info.Name)
+	key := storageKey(info)
 	old, err := c.load(ctx, key, kind)
 	if err != nil {
 		return apiserver.Response{}, err
 	}
 	object := old.object.DeepCopy()
 	mergeInto(object.Object, patch)
-	if err := kind.coerce(object, patch["metadata"] != nil); err != nil {
+	if err := kind.coerce(object, changesMetadata(patch)); err != nil {
 		return apiserver.Response{}, err
 	}
 	if object.GetName() != info.Name || object.GetNamespace() != info.Namespace || object.GetUID() != old.object.GetUID() || repeatsOwner(object) {
@@ -80,7 +86,7 @@ func (c *cluster) mergePatch(ctx context.Context, kind *customKind, info *reques
 	if version, _ := strconv.ParseUint(object.GetResourceVersion(), 10, 63); version == 0 {
 		return apiserver.Response{}, errNotPlain
 	} else if int64(version) != old.revision {
-		return apiserver.Refusal(apierrors.NewConflict(resource, info.Name, errors.New(registry.OptimisticLockErrorMsg))), nil
+		return apiserver.Refusal(apierrors.NewConflict(resourceOf(info), info.Name, errors.New(registry.OptimisticLockErrorMsg))), nil
 	}
 
 	changes, err := kind.compare(old.object, object, patch, info.Subresource)
@@ -100,7 +106,19 @@ func (c *cluster) mergePatch(ctx context.Context, kind *customKind, info *reques
 	if bool(warned) || object.GetDeletionTimestamp() != nil && len(object.GetFinalizers()) == 0 {
 		return apiserver.Response{}, errNotPlain
 	}
-	return c.store(key, old, &decoded{object: object, owners: owners})
+	next := &decoded{object: object, owners: owners}
+	if info.Subresource == "status" {
+		next.idleApply = old.idleApply
+	}
+	return c.store(key, old, next)
+}
+
+func resourceOf(info *request.RequestInfo) schema.GroupResource {
+	return schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}
+}
+
+func storageKey(info *request.RequestInfo) string {
+	return path.Join(keyPrefix, resourceOf(info).String(), info.Namespace, info.Name)
 }
 
 // decoded is a stored custom resource. Nothing in it is ever changed.
@@ -110,6 +128,13 @@ type decoded struct {
 	// object lacks its managed fields.
 	object *unstructured.Unstructured
 	owners owners
+	// idleApply is a request that is known to leave the object as it is.
+	idleApply string
+}
+
+func (d *decoded) response() apiserver.Response {
+	body, _ := sjson.SetBytes(d.value, "metadata.resourceVersion", d.object.GetResourceVersion()) // fails only on a bad path
+	return apiserver.Response{Status: http.StatusOK, Header: http.Header{"Content-Type": {runtime.ContentTypeJSON}}, Body: body}
 }
 
 func (c *cluster) load(ctx context.Context, key string, kind *customKind) (*decoded, error) {
@@ -148,11 +173,9 @@ func (c *cluster) store(key string, old, next *decoded) (apiserver.Response, err
 		}
 		next.revision = put.Revision
 	}
-	version := strconv.FormatInt(next.revision, 10)
-	next.object.SetResourceVersion(version)
+	next.object.SetResourceVersion(strconv.FormatInt(next.revision, 10))
 	c.decoded.Store(key, next)
-	body, _ := sjson.SetBytes(next.value, "metadata.resourceVersion", version) // fails only on a bad path
-	return apiserver.Response{Status: http.StatusOK, Header: http.Header{"Content-Type": {runtime.ContentTypeJSON}}, Body: body}, nil
+	return next.response(), nil
 }
 
 func repeatsOwner(object *unstructured.Unstructured) bool {

@@ -63,10 +63,11 @@ var members = map[string][]string{
 	},
 	"spec": {
 		`"replicas":2`, `"replicas":3`, `"replicas":null`, `"replicas":99`, `"replicas":"two"`, `"limit":20`, `"ratio":0.5`, `"ratio":2`, `"zone":"y"`, `"bogus":1`,
+		`"sizes":{"a":1}`, `"sizes":{"a":2,"b":3}`, `"sizes":{"a":-1}`, `"sizes":{"a":1,"b":1,"c":1}`, `"tags":["a","too long to be a tag"]`, `"port":80`, `"port":"http"`, `"port":true`,
 		`"tags":["a"]`, `"tags":[]`, `"tags":null`, `"tags":[null]`, `"free":{"a":{"b":1,"c":null}}`, `"free":{"a":[{"b":true}]}`, `"free":{"a":null}`, `"free":null`,
 	},
 	"status": {
-		`"replicas":1`, `"replicas":2`, `"replicas":-1`, `"replicas":null`, `"conditions":null`, `"conditions":[]`, `"conditions":[{"type":"A"},{"type":"A"}]`,
+		`"replicas":1`, `"replicas":2`, `"replicas":-1`, `"replicas":null`, `"conditions":null`, `"conditions":[]`, `"conditions":[{"type":"A","status":"Maybe"}]`, `"conditions":[{"type":"A"},{"type":"A"}]`,
 		`"conditions":[{"type":"A","status":"True"}]`, `"conditions":[{"type":"B"},{"type":"A","status":"False"}]`, `"conditions":[{"type":"A","status":"False"},{"type":"B"}]`,
 	},
 }
@@ -89,9 +90,12 @@ func drawRequest(t *rapid.T) apiserver.Request {
 		return write(http.MethodDelete, widgets+"/a", "", "")
 	case 8:
 		return create
-	case 9, 10:
+	case 9:
 		return write(http.MethodPatch, uri+"&force=true", "application/apply-patch+yaml",
 			`{"apiVersion":"example.com/v1","kind":"Widget","metadata":{"name":"a","labels":{"a":"3"}},"spec":{"tags":["b"]},"status":{"conditions":[{"type":"A"}]}}`)
+	case 1, 2, 10, 15:
+		return write(http.MethodPatch, widgets+"/a?fieldManager=m&force=true", "application/apply-patch+yaml",
+			`{"apiVersion":"example.com/v1","kind":"Widget","metadata":{"name":"a","labels":{"a":"3"}},"spec":{"replicas":5}}`)
 	}
 	return write(http.MethodPatch, uri, "application/merge-patch+json", "{"+strings.Join(parts, ",")+"}")
 }

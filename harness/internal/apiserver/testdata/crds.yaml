@@ -26,7 +26,9 @@ spec:
                 replicas: {type: integer, default: 1}
                 limit: {type: integer, default: 10}
                 ratio: {type: number}
-                tags: {type: array, items: {type: string}}
+                tags: {type: array, items: {type: string, maxLength: 8}}
+                sizes: {type: object, maxProperties: 2, additionalProperties: {type: integer, minimum: 0}}
+                port: {x-kubernetes-int-or-string: true}
                 free: {type: object, x-kubernetes-preserve-unknown-fields: true}
                 zone:
                   type: string
@@ -43,7 +45,7 @@ spec:
                   items:
                     type: object
                     required: [type]
-                    properties: {type: {type: string}, status: {type: string}}
+                    properties: {type: {type: string}, status: {type: string, enum: ["True", "False"]}}
     - name: v1beta1
       served: true
       storage: false
