@@ -107,10 +107,10 @@ func (d draft) burst() { d.Nth, d.Count = d.occurrence()+1, oneOf(d, 0, 0, 2, 5)
 // once hits one request, and acts a little later.
 func (d draft) once() { d.Nth, d.Delay = d.occurrence()+1, d.seconds(0, 5, 60) }
 
-// hold covers one of the site's requests, and lets go when its time is over.
+// hold keeps one request back until a while after it was made without faults.
 func (d draft) hold() {
-	d.For = d.seconds(60, 120, 240)
-	d.After = max(d.moment()-d.For/2, 0)
+	i := d.occurrence()
+	d.Nth, d.For = i+1, d.times[i].Truncate(time.Second)+d.seconds(45, 120, 300)
 }
 
 // window covers one of the site's requests, and half the time widens the fault to
