@@ -19,6 +19,7 @@ import (
 	bootstrapv1beta1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta1"
 	controlplanev1beta1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta1"
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
+	"sigs.k8s.io/cluster-api/feature"
 
 	"github.com/azsim/azsim/controllers"
 	"github.com/azsim/azsim/scenarios/internal/capi"
@@ -59,6 +60,8 @@ var knownKinds = sync.OnceValues(func() (*runtime.Scheme, error) {
 		bootstrapv1beta1.AddToScheme(scheme),
 		controlplanev1beta1.AddToScheme(scheme),
 		controllers.AddToScheme(scheme),
+		// Flatcar manifests need this gate. The stand-in's bootstrap data is the same in either format.
+		feature.MutableGates.SetFromMap(map[string]bool{string(feature.KubeadmBootstrapFormatIgnition): true}),
 	)
 })
 

@@ -129,3 +129,19 @@ func TestUpstreamTemplates(t *testing.T) {
 		}
 	}
 }
+
+func TestAdmitsIgnitionAndDropsBlankKeys(t *testing.T) {
+	doc := &unstructured.Unstructured{}
+	err := yaml.Unmarshal([]byte(`
+apiVersion: bootstrap.cluster.x-k8s.io/v1beta1
+kind: KubeadmConfig
+metadata: {name: workers, namespace: default}
+spec: {format: ignition, users: [{name: capi, sshAuthorizedKeys: ["", key, null]}]}`), doc)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, stored := mustAdmit(t, doc, nil)
+	if keys := stored.Get("spec.users.0.sshAuthorizedKeys").Raw; keys != `["key"]` {
+		t.Errorf("keys = %s; want only the one that is not blank", keys)
+	}
+}

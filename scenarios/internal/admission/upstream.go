@@ -2,6 +2,8 @@ package admission
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -52,6 +54,7 @@ func upstream[Beta1, Stored runtime.Object](convert func(context.Context, Beta1,
 			return nil, &Error{"spec.topology", noClusterClass + "; list the cluster's objects instead"}
 		}
 		keepReplicas(doc, old)
+		dropBlankKeys(doc)
 		object, err := decode(ctx, scheme, doc)
 		if err != nil {
 			return nil, err
@@ -104,6 +107,21 @@ func keepReplicas(doc, old *unstructured.Unstructured) {
 	}
 	if replicas, found, _ := unstructured.NestedInt64(old.Object, "spec", "replicas"); found {
 		spec["replicas"] = replicas
+	}
+}
+
+// dropBlankKeys removes empty SSH keys from a kubeadm configuration's users.
+// The schema refuses them, yet Windows templates hold one unless a variable is set.
+func dropBlankKeys(doc *unstructured.Unstructured) {
+	for _, path := range []string{"spec.users", "spec.template.spec.users", "spec.kubeadmConfigSpec.users"} {
+		field, _, _ := unstructured.NestedFieldNoCopy(doc.Object, strings.Split(path, ".")...)
+		users, _ := field.([]any)
+		for _, user := range users {
+			fields, _ := user.(map[string]any)
+			if keys, ok := fields["sshAuthorizedKeys"].([]any); ok {
+				fields["sshAuthorizedKeys"] = slices.DeleteFunc(keys, func(key any) bool { return key == "" || key == nil })
+			}
+		}
 	}
 }
 
