@@ -1,13 +1,16 @@
 package fakearm_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/tidwall/gjson"
 
 	"github.com/azsim/azsim/fakearm"
@@ -92,13 +95,13 @@ type reply struct {
 }
 
 // send takes headers as pairs of a name and a value.
-func (a *azure) send(method, url, body string, headers ...string) reply {
+func (a *azure) send(method, address, body string, headers ...string) reply {
 	a.t.Helper()
-	if !strings.HasPrefix(url, "https://") {
-		path, query, _ := strings.Cut(url, "?")
-		url = "https://" + fakearm.Host + path + "?api-version=2024-03-01&" + strings.ReplaceAll(query, " ", "%20")
+	if !strings.HasPrefix(address, "https://") {
+		path, query, _ := strings.Cut(address, "?")
+		address = "https://" + fakearm.Host + path + "?api-version=2024-03-01&" + strings.ReplaceAll(query, " ", "%20")
 	}
-	request, err := http.NewRequest(method, url, strings.NewReader(body))
+	request, err := http.NewRequest(method, address, strings.NewReader(body))
 	if err != nil {
 		a.t.Fatalf("%v", err)
 	}
@@ -115,20 +118,29 @@ func (a *azure) send(method, url, body string, headers ...string) reply {
 	return reply{a, response.StatusCode, response.Header, string(data)}
 }
 
-func (a *azure) get(url string) reply        { a.t.Helper(); return a.send(http.MethodGet, url, "") }
-func (a *azure) put(url, body string) reply  { a.t.Helper(); return a.send(http.MethodPut, url, body) }
-func (a *azure) post(url, body string) reply { a.t.Helper(); return a.send(http.MethodPost, url, body) }
-func (a *azure) delete(url string) reply     { a.t.Helper(); return a.send(http.MethodDelete, url, "") }
-
-func (a *azure) patch(url, body string) reply {
+func (a *azure) get(address string) reply { a.t.Helper(); return a.send(http.MethodGet, address, "") }
+func (a *azure) put(address, body string) reply {
 	a.t.Helper()
-	return a.send(http.MethodPatch, url, body)
+	return a.send(http.MethodPut, address, body)
+}
+func (a *azure) post(address, body string) reply {
+	a.t.Helper()
+	return a.send(http.MethodPost, address, body)
+}
+func (a *azure) delete(address string) reply {
+	a.t.Helper()
+	return a.send(http.MethodDelete, address, "")
+}
+
+func (a *azure) patch(address, body string) reply {
+	a.t.Helper()
+	return a.send(http.MethodPatch, address, body)
 }
 
 // create puts a resource and waits for it.
-func (a *azure) create(url, body string) {
+func (a *azure) create(address, body string) {
 	a.t.Helper()
-	a.put(url, body).ends("Succeeded")
+	a.put(address, body).ends("Succeeded")
 }
 
 func (a *azure) advance(d time.Duration) { a.now = a.now.Add(d) }
@@ -212,3 +224,18 @@ func (r reply) ends(status string) reply {
 	}
 	return r.poll().has("status", status)
 }
+
+func tokenOf(server *fakearm.Server, principal string) string {
+	return must(server.Credential(principal).GetToken(context.Background(), policy.TokenRequestOptions{})).Token
+}
+
+// snapshot is every resource as a GET shows it, and every running operation.
+func (a *azure) snapshot() string {
+	var all strings.Builder
+	for _, r := range a.Resources() {
+		all.WriteString(a.get(escape(r.ID)).body + "\n")
+	}
+	return all.String() + fmt.Sprint(a.Operations())
+}
+
+func escape(id string) string { return (&url.URL{Path: id}).EscapedPath() }

@@ -49,7 +49,7 @@ func actOnMachine(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 
 func simulateEviction(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 	m := machineOf(q.Resource)
-	if !m.spot() {
+	if !isSpot(m.profile()) {
 		return nil, notAllowed("Operation 'simulateEviction' is allowed only for Spot Virtual Machines")
 	}
 	if m.evictable() {

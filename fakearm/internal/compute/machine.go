@@ -302,10 +302,6 @@ func machineRemoved(r *cloud.Resource) {
 	m.task.Cancel()
 }
 
-func (m *machine) spot() bool {
-	return m.profile().Is("priority", "Spot") || m.profile().Is("priority", "Low")
-}
-
 // evict takes a spot machine away once its notice has run out (documented).
 func (m *machine) evict(caller string) {
 	op := m.Cloud().Begin(m.Resource, cloud.Cause{Caller: caller, Method: "POST", Action: "evict"})
@@ -326,7 +322,7 @@ func (m *machine) evictable() bool {
 			return false
 		}
 	}
-	return m.spot() && !m.spare && m.State != cloud.Deleting && m.power != deallocated
+	return isSpot(m.profile()) && !m.spare && m.State != cloud.Deleting && m.power != deallocated
 }
 
 // Evict evicts a spot machine, or up to count machines of a spot scale set, chosen by the seed.

@@ -31,6 +31,18 @@ func isWindows(profile doc.Object) bool {
 		strings.Contains(strings.ToLower(profile.Text("storageProfile.imageReference.publisher")), "windows")
 }
 
+// isSpot also knows the priority by its old name.
+func isSpot(profile doc.Object) bool {
+	return profile.Is("priority", "Spot") || profile.Is("priority", "Low")
+}
+
+func checkPriority(old, updated doc.Object) *cloud.Error {
+	if isSpot(old) == isSpot(updated) {
+		return nil
+	}
+	return checkUnchanged(old, updated, "priority")
+}
+
 func completeProfile(profile doc.Object, premium bool) *cloud.Error {
 	osType, diskSize, configuration := "Linux", 30, linuxDefaults
 	if isWindows(profile) {

@@ -224,7 +224,8 @@ func (s *scaleSet) check(q *cloud.Request, updated doc.Object) (capacity int, si
 	return capacity, size, cmp.Or(
 		completeProfile(profile, size.Premium),
 		checkExtensions(profile),
-		checkUnchanged(q.Old().Object(profilePath), profile, "priority", "osProfile.computerNamePrefix"),
+		checkPriority(q.Old().Object(profilePath), profile),
+		checkUnchanged(q.Old().Object(profilePath), profile, "osProfile.computerNamePrefix"),
 		checkUpgradePolicy(properties),
 		network.CheckReferences(q.Cloud, q.Path.ID, profile),
 		network.CheckTemplates(q.Cloud, profile.Objects(templatesPath), more),

@@ -85,12 +85,6 @@ func (p *provider) checkVirtualMachine(q *cloud.Request, updated doc.Object) (si
 	if len(zones) > 1 {
 		return size, invalid("zones", "A virtual machine can be in only one zone.")
 	}
-	if updated.Is("properties.priority", "Regular") && old != nil && !old.Has("properties.priority") {
-		updated.Delete("properties.priority")
-	}
-	if updated.Is("properties.priority", "Spot") && old.Is("properties.priority", "Low") { // its old name
-		old = old.Merged(doc.Object{"properties": doc.Object{"priority": "Spot"}})
-	}
 	keepDisks(q.Cloud, old, updated)
 	more := size.Cores
 	if q.Resource != nil {
@@ -104,7 +98,8 @@ func (p *provider) checkVirtualMachine(q *cloud.Request, updated doc.Object) (si
 		}
 	}
 	return size, cmp.Or(
-		checkUnchanged(old, updated, "properties.priority", "zones", "properties.osProfile.customData", "properties.osProfile.adminUsername",
+		checkPriority(old.Object("properties"), updated.Object("properties")),
+		checkUnchanged(old, updated, "zones", "properties.osProfile.customData", "properties.osProfile.adminUsername",
 			"properties.availabilitySet.id", scaleSetPath, "properties.storageProfile.osDisk.createOption"),
 		checkAttachments(q, updated),
 		checkDisks(q, q.Parent, disksOf(updated)),

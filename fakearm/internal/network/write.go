@@ -63,7 +63,7 @@ func put(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 	retag(r.Root())
 
 	// Recent recordings show interfaces written synchronously. Older ones have an operation that has ended.
-	if r.Type == "networkInterfaces" && q.APIVersion() >= "2020-11-01" {
+	if r.Type == "networkInterfaces" && q.APIVersion() >= "2021" {
 		setState(touched, cloud.Succeeded)
 		return q.Written(r), nil
 	}
