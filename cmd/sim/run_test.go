@@ -15,7 +15,7 @@ import (
 )
 
 // brief is a scenario that takes a moment.
-const brief = "apply cluster.yaml\nawait operation PUT virtualNetworks status=Succeeded\nstop\n"
+const brief = "apply cluster.yaml\nawait arm PUT virtualNetworks\nstop\n"
 
 // clusterManifest is a cluster with a pool of two.
 func clusterManifest(t *testing.T) string {

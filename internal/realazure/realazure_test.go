@@ -157,6 +157,22 @@ func TestGuardKeepsAForeignGroupFromAzureAndEndsTheRun(t *testing.T) {
 	s.wantGroups("production")
 }
 
+func TestTimeLimitEndsTheRunAndCleansUp(t *testing.T) {
+	s := newStandIn(t)
+	subscription := s.open()
+	subscription.options.MaxTime = time.Millisecond
+	var progress strings.Builder
+	stop, err := subscription.Run(t.Context(), &Plan{runID: "run", groups: []string{"demo"}}, &progress, func(ctx context.Context, access Access) {
+		s.sender(access.Transport)("PUT", demo, inEastUS)
+		s.wantGroups("demo-azsim-run")
+		<-ctx.Done()
+	})
+	if stop == nil || stop.Limit != "time-limit" || err != nil || !strings.Contains(progress.String(), "demo-azsim-run is gone") {
+		t.Error(stop, err, progress.String())
+	}
+	s.wantGroups()
+}
+
 func demoGuard() *guard {
 	n := newNames("run", nil)
 	n.add("demo")

@@ -39,7 +39,7 @@ var (
 	secretShapes = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)` +
 		`|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*` + // a JSON web token
 		`|\b[a-z0-9]{6}\.[a-z0-9]{16}\b`) // a kubeadm bootstrap token
-	labelledSecrets = regexp.MustCompile(`(?i)(\bbearer +|[?&]sig=|(?:password|secret|token|assertion|accountkey)(?:=\\?"?|\\?": ?\\?"))[^\s"\\&;]{6,}`)
+	labelledSecrets = regexp.MustCompile(`(?i)(\bbearer +|[?&]sig=|(?:password|secret|token|assertion|accountkey)(?:"?=\\?"?|\\?": ?\\?"))[^\s"\\&;]{6,}`)
 )
 
 // A Redactor removes secrets. It also learns values from the Secrets that it is

@@ -40,6 +40,7 @@ func TestText(t *testing.T) {
 		"got eyJhbGciOiJub25l.eyJzdWIiOiJtZSJ9.c2ln today":        "got # today",
 		"client_id=me&client_secret=s3cr3t~x&scope=all":           "client_id=me&client_secret=#&scope=all",
 		`{"aadClientSecret": "s3cr3t~x"}`:                         `{"aadClientSecret": "#"}`,
+		`"msg"="login" "password"="s3cr3t~x"`:                     `"msg"="login" "password"="#"`,
 		"https://a.example/b?sv=1&sig=c2lnbmVk":                   "https://a.example/b?sv=1&sig=#",
 		"key -----BEGIN RSA PRIVATE KEY-----\nAAAA, cut short":    "key #",
 		"a value that a Secret held: " + reporttest.Password:      "a value that a Secret held: #",

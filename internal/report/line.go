@@ -70,10 +70,16 @@ func Sentence(e trace.Event, redactor *redact.Redactor) string {
 	case trace.KindNote:
 		return detail
 	case trace.KindLog:
-		return words("log", e.Verb, detail)
+		return words("log", e.Verb, logKey.ReplaceAllString(logMessage.ReplaceAllString(detail, "$1"), "${1}${2}="))
 	}
 	return words(string(e.Kind), e.Verb, e.Object, e.Outcome, firstLine(detail))
 }
+
+// A log line comes as "msg"="text" "key"="value", and reads better as text key="value".
+var (
+	logMessage = regexp.MustCompile(`"msg"="((?:[^"\\]|\\.)*)"`)
+	logKey     = regexp.MustCompile(`([ {])"([\w.-]+)"=`)
+)
 
 var lifeEvents = map[string]string{trace.VerbStart: "started", trace.VerbCrash: "CRASHED", trace.VerbExit: "EXITED"}
 

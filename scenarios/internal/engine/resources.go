@@ -94,6 +94,10 @@ func (a *arguments) resources() resources {
 
 // findAzure looks outside the trace, and is never throttled.
 func (r *Run) findAzure(selected resources) ([]fakearm.Resource, error) {
+	if !r.azureRead {
+		r.Azure.Refresh(r.World.Context())
+		r.azureRead = true
+	}
 	var found []fakearm.Resource
 	for _, resource := range r.Azure.Resources() {
 		if len(found) == selected.first || !selected.matches(resource.Type, resource.Name) || !selected.group.matches(resource.Group) {

@@ -67,6 +67,10 @@ type Run struct {
 	scaler   *scaler.Scaler // nil until started
 	move     *move
 	machines []view.Machine // when last all were ready
+
+	// azureRead says that this line has looked at Azure. It must see what the
+	// line before it did; while it waits, polling is soon enough.
+	azureRead bool
 }
 
 // Run runs a program, and then requires the world to come to rest.
@@ -175,7 +179,7 @@ func (r *Run) pending() []string {
 
 // do runs one step.
 func (r *Run) do(s step) error {
-	r.line = s.line
+	r.line, r.azureRead = s.line, false
 	r.World.Note("> %s", s.line.Text)
 	err := s.run(r)
 	if stopped := context.Cause(r.World.Context()); stopped != nil {

@@ -82,14 +82,27 @@ func (i *Inventory) follow(ctx context.Context, poll time.Duration) {
 			return
 		case <-tick:
 		}
-		if azure, err := i.reader(); err == nil { // the controllers report the same error
-			resources := i.poller.read(ctx, azure)
-			i.mu.Lock()
-			i.resources = resources
-			i.mu.Unlock()
-			i.announce()
-		}
+		i.Refresh(ctx)
 	}
+}
+
+// Refresh reads real Azure now, for a caller that cannot wait for the next poll.
+// What is known of the fake is always current.
+func (i *Inventory) Refresh(ctx context.Context) {
+	if i.poller == nil {
+		return
+	}
+	azure, err := i.reader()
+	if err != nil {
+		return // the controllers report the same error
+	}
+	i.poller.reading.Lock()
+	defer i.poller.reading.Unlock()
+	resources := i.poller.read(ctx, azure)
+	i.mu.Lock()
+	i.resources = resources
+	i.mu.Unlock()
+	i.announce()
 }
 
 // OnMachines has f called whenever a machine or an AKS cluster may have changed.

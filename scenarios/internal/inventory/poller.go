@@ -19,7 +19,8 @@ import (
 // no answer reveals: where to look, who made what, and each machine's custom data.
 // Its maps are keyed by ID in lower case.
 type poller struct {
-	groups map[string][]fakearm.Resource // as last read
+	reading sync.Mutex                    // held for a whole read, so that an older one cannot finish last
+	groups  map[string][]fakearm.Resource // as last read
 
 	mu         sync.Mutex
 	groupIDs   map[string]string
