@@ -125,12 +125,17 @@ func TestMoves(t *testing.T) {
 		}},
 		{"deleted in real Azure", "move-deletes-nothing", func(s *story) { leave(s); remove(s) }},
 		{"deleted by the target", "", func(s *story) { leave(s); s.cluster = "second"; remove(s) }},
+		{"a namesake, made later", "", func(s *story) {
+			leave(s)
+			s.pass(func() { s.write("create", machineKind, "p", `{}`) })
+			remove(s)
+		}},
 		{"handed on", "", func(s *story) { writeFrom(s, "first", "first", "second", "second") }},
 		{"two writers", "one-writer", func(s *story) { writeFrom(s, "first", "second", "first") }},
 		{"moved back", "", func(s *story) {
 			writeFrom(s, "first", "second")
 			s.cluster = "first"
-			s.put("ResourceGroup", "p", `{}`)
+			s.put("Cluster", "demo", `{}`)
 			writeFrom(s, "first")
 		}},
 	})

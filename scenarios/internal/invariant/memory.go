@@ -29,9 +29,11 @@ type memory struct {
 	passes    map[*trace.Reconcile]*pass
 	ended     *trace.Reconcile // its pass is kept until the next event
 	stored    map[key]history
-	// arrived and left say when a script or a move last created, and when a move
-	// took away, an object of any kind with that name.
-	arrived, left map[key]time.Duration
+	// left says when a move took away an object of any kind with that name. It is
+	// forgotten once the name is used again.
+	left map[key]time.Duration
+	// arrived says when each management cluster was last given a Cluster.
+	arrived map[string]time.Duration
 }
 
 // A process is what one life of a process has been told about Kubernetes.
@@ -46,8 +48,8 @@ type pass struct {
 	*process
 	cluster string
 	replies []trace.Event // from Azure
-	// hindered means that a request to Kubernetes failed, or has no reply yet.
-	hindered   bool
+	// Of its requests to Kubernetes:
+	hindered   bool // a write failed
 	unanswered int
 }
 
@@ -64,7 +66,7 @@ type version struct {
 func newMemory() *memory {
 	return &memory{
 		processes: map[string]*process{}, passes: map[*trace.Reconcile]*pass{}, stored: map[key]history{},
-		arrived: map[key]time.Duration{}, left: map[key]time.Duration{},
+		left: map[key]time.Duration{}, arrived: map[string]time.Duration{},
 	}
 }
 
@@ -103,15 +105,18 @@ func (m *memory) observe(e trace.Event) {
 
 func (m *memory) observeRequest(e trace.Event) {
 	record(m.stored, e)
-	if p := m.passes[e.Reconcile]; p != nil {
+	p := m.passes[e.Reconcile]
+	if p != nil {
 		p.unanswered++
-		return
 	}
 	for _, change := range e.Kube.Changes {
 		name := key{cluster: e.Cluster, namespace: change.Namespace, name: change.Name}
 		if change.Before == nil {
-			m.arrived[name] = e.At
-		} else if !markedForMove(change.Before) && markedForMove(change.After) {
+			delete(m.left, name)
+			if e.Kube.GVK.Kind == "Cluster" {
+				m.arrived[e.Cluster] = e.At
+			}
+		} else if p == nil && !markedForMove(change.Before) && markedForMove(change.After) {
 			m.left[name] = e.At
 		}
 	}
@@ -187,7 +192,7 @@ func (p *pass) subject() key { return key{cluster: p.cluster, namespace: p.Names
 // movedAway reports whether a pass began after a move had taken its object.
 func (m *memory) movedAway(p *pass) bool {
 	left, ok := m.left[p.subject()]
-	return ok && m.arrived[p.subject()] < left && left <= p.Began
+	return ok && left <= p.Began
 }
 
 // read returns the documents that Azure gave a pass for a resource, on their own

@@ -112,7 +112,7 @@ func deletesMoved(m *memory, e trace.Event) bool {
 }
 
 // oneWriter: once the controllers of a second management cluster have written to
-// an Azure resource, those of the first do not, unless it is moved back.
+// an Azure resource, those of the first do not, until a Cluster is moved back.
 func oneWriter(m *memory) harness.Invariant {
 	type write struct {
 		cluster, actor string
@@ -138,7 +138,7 @@ func oneWriter(m *memory) harness.Invariant {
 			w = &writers{last: this, replaced: map[string]write{}}
 			resources[id] = w
 		}
-		if successor, ok := w.replaced[p.cluster]; ok && m.arrived[p.subject()] < successor.at {
+		if successor, ok := w.replaced[p.cluster]; ok && m.arrived[p.cluster] < successor.at {
 			return fmt.Errorf("%s sent %s %s, which %s of %s has taken over", e.Actor, e.Verb, target(e), successor.actor, successor.cluster)
 		}
 		if w.last.cluster != p.cluster {
