@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/azsim/azsim/fakearm"
 )
@@ -146,5 +147,36 @@ func (a *azure) answersSafely(method, address, body string) {
 	a.snapshot()
 	if running := a.Operations(); len(running) > 0 {
 		a.t.Fatalf("%s %s: these never end: %v", method, address, running)
+	}
+}
+
+// leaves returns the gjson path of every value in a document.
+func leaves(prefix string, value gjson.Result) (paths []string) {
+	if value.IsObject() || value.IsArray() {
+		value.ForEach(func(key, child gjson.Result) bool {
+			path := prefix + key.String()
+			paths = append(append(paths, path), leaves(path+".", child)...)
+			return true
+		})
+	}
+	return paths
+}
+
+// Random bytes seldom make a document that is nearly right, so this makes them all.
+func TestEveryMemberCanBeWrong(t *testing.T) {
+	const disks = `"storageProfile":{"osDisk":{"name":"os"},"dataDisks":[{"lun":0,"diskSizeGB":1,"createOption":"Empty"}]},`
+	for address, body := range map[string]string{
+		vnet: vnetBody, networks + "networkInterfaces/new": nicBody, computes + "virtualMachines/vm": vmBody("nic", disks),
+		pool:     scaleSetBody(2, `"upgradePolicy":{"mode":"Automatic"},`, `"extensionProfile":{"extensions":[{"name":"e"}]},`),
+		flexible: scaleSetBody(1, `"orchestrationMode":"Flexible",`, ""),
+		aks:      `{"location":"eastus","identity":{"type":"SystemAssigned"},"properties":{"agentPoolProfiles":[{"name":"a","count":1}]}}`,
+	} {
+		for _, path := range leaves("", gjson.Parse(body)) {
+			for _, wrong := range []string{`null`, `-1`, `"a/b"`, `[{}]`, `{"id":"` + pool + `"}`, `"` + vnet + `"`} {
+				a := newPool(t, 1, "", "")
+				a.create(networks+"networkInterfaces/nic", nicBody)
+				a.answersSafely("PUT", address, must(sjson.SetRaw(body, path, wrong)))
+			}
+		}
 	}
 }
