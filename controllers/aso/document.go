@@ -28,7 +28,8 @@ func satisfies(resource json.RawMessage, spec asoapi.Document, children []string
 	return err == nil && contains(gjson.ParseBytes(resource), gjson.ParseBytes(wanted))
 }
 
-// contains allows for what ARM does to a document: it adds fields, and changes the case of IDs.
+// contains allows for what ARM does to a document: it adds fields, leaves out
+// switches that are off, and changes the case of IDs.
 func contains(actual, wanted gjson.Result) bool {
 	switch {
 	case wanted.IsObject():
@@ -41,6 +42,8 @@ func contains(actual, wanted gjson.Result) bool {
 		return true
 	case wanted.IsArray():
 		return slices.EqualFunc(actual.Array(), wanted.Array(), contains)
+	case wanted.Type == gjson.False:
+		return !actual.Bool()
 	default:
 		return strings.EqualFold(actual.String(), wanted.String())
 	}

@@ -42,6 +42,7 @@ func (o *AzureCluster) Validate(old *AzureCluster) field.ErrorList {
 		p.immutable(specPath.Child("location"), o.Spec.Location, old.Spec.Location)
 		p.immutable(specPath.Child("subscriptionID"), o.Spec.SubscriptionID, old.Spec.SubscriptionID)
 		p.immutable(specPath.Child("resourceGroup"), o.Spec.ResourceGroup, old.Spec.ResourceGroup)
+		p.immutable(specPath.Child("networkSpec", "apiServerLB", "type"), string(o.Spec.NetworkSpec.APIServerLB.Type), string(old.Spec.NetworkSpec.APIServerLB.Type))
 		p.immutable(specPath.Child("networkSpec", "vnet", "name"), o.Spec.NetworkSpec.Vnet.Name, old.Spec.NetworkSpec.Vnet.Name)
 	}
 	return p.list
@@ -76,6 +77,7 @@ func (o *AzureMachine) Validate(old *AzureMachine) field.ErrorList {
 	p.identity(specPath, &o.Spec.ManagedIdentity)
 	if old != nil {
 		p.immutable(specPath.Child("vmSize"), o.Spec.VMSize, old.Spec.VMSize)
+		p.immutable(specPath.Child("osDisk", "osType"), o.Spec.OSDisk.OSType, old.Spec.OSDisk.OSType)
 	}
 	return p.list
 }
@@ -104,6 +106,7 @@ func (o *AzureMachinePool) Validate(old *AzureMachinePool) field.ErrorList {
 	p.check(surge != 0 || unavailable != 0, path.Child("maxUnavailable"), 0, "cannot be zero when maxSurge is")
 	if old != nil {
 		p.immutable(specPath.Child("location"), o.Spec.Location, old.Spec.Location)
+		p.immutable(specPath.Child("template", "osDisk", "osType"), o.Spec.Template.OSDisk.OSType, old.Spec.Template.OSDisk.OSType)
 		p.immutable(specPath.Child("orchestrationMode"), o.Spec.OrchestrationMode, old.Spec.OrchestrationMode)
 	}
 	return p.list

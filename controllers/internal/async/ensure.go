@@ -31,9 +31,9 @@ func Ensure[T any](ctx context.Context, o *Operations, want Resource[T]) (*T, er
 	body, err := o.Resume(ctx, want.Target)
 	if err == nil && len(body) == 0 {
 		body, err = o.Azure.Do(ctx, azure.Request{Method: http.MethodGet, Path: want.ID})
-	}
-	if azure.IsNotFound(err) {
-		return want.create(ctx, o)
+		if azure.IsNotFound(err) {
+			return want.create(ctx, o)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -90,16 +90,5 @@ func EnsureAll[T any](ctx context.Context, o *Operations, resources []Resource[T
 	return requeue.Each(resources, func(resource Resource[T]) error {
 		_, err := Ensure(ctx, o, resource)
 		return err
-	})
-}
-
-// RemoveAll attempts to delete every resource that is the cluster's, and returns
-// the worst outcome. Those that cannot be tagged are taken to be the cluster's.
-func RemoveAll[T any](ctx context.Context, o *Operations, resources []Resource[T]) error {
-	return requeue.Each(resources, func(resource Resource[T]) error {
-		if resource.Tags == nil {
-			return o.Delete(ctx, resource.Target, false)
-		}
-		return o.Remove(ctx, resource.Target, false)
 	})
 }

@@ -33,7 +33,10 @@ type Operations struct {
 }
 
 // Target is a resource, and the service under which its future is stored.
-type Target struct{ Service, ID string }
+type Target struct {
+	Service string `json:"service"`
+	ID      string `json:"id"`
+}
 
 func (t Target) owns(future infrav1.Future) bool {
 	return future.ServiceName == t.Service && future.Name == path.Base(t.ID) && future.ResourceGroup == azure.GroupOf(t.ID)

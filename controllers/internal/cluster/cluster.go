@@ -12,7 +12,6 @@ import (
 	infrav1 "github.com/azsim/azsim/controllers/api/v1beta1"
 	"github.com/azsim/azsim/controllers/internal/asoclient"
 	"github.com/azsim/azsim/controllers/internal/asokind"
-	"github.com/azsim/azsim/controllers/internal/async"
 	"github.com/azsim/azsim/controllers/internal/identity"
 	"github.com/azsim/azsim/controllers/internal/infra"
 	"github.com/azsim/azsim/controllers/internal/loop"
@@ -20,8 +19,14 @@ import (
 )
 
 const (
-	groupsReady   = "ResourceGroupReady"
-	peeringsReady = "VnetPeeringReady"
+	groupsReady         = "ResourceGroupReady"
+	securityGroupsReady = "SecurityGroupsReady"
+	routeTablesReady    = "RouteTablesReady"
+	publicIPsReady      = "PublicIPsReady"
+	peeringsReady       = "VnetPeeringReady"
+	loadBalancersReady  = "LoadBalancersReady"
+	privateZoneReady    = "PrivateDNSZoneReady"
+	privateLinksReady   = "PrivateDNSLinkReady"
 )
 
 // networkKinds are the kinds of ASO object inside an AzureCluster's groups.
@@ -44,19 +49,19 @@ type cluster struct{ *infra.Scope }
 
 // steps lists what a cluster consists of, in the order of creation.
 func (c cluster) steps() []loop.Step {
-	private := c.Network.APIServerLB.Type == infrav1.Internal
+	private := c.private()
 	return []loop.Step{
 		c.asoStep(groupsReady, asokind.ResourceGroup, c.Groups),
 		{Condition: "VNetReady", Reconcile: c.reconcileVnet, Delete: c.deleteAll(asokind.VirtualNetwork)},
-		armStep(c, "SecurityGroupsReady", c.securityGroups),
-		armStep(c, "RouteTablesReady", c.routeTables),
-		armStep(c, "PublicIPsReady", c.publicIPs),
+		c.armStep(securityGroupsReady),
+		c.armStep(routeTablesReady),
+		c.armStep(publicIPsReady),
 		c.asoStep("NATGatewaysReady", asokind.NatGateway, c.natGateways),
 		{Condition: "SubnetsReady", Reconcile: c.reconcileSubnets, Delete: c.deleteAll(asokind.Subnet)},
-		only(len(c.Network.Vnet.Peerings) > 0, armStep(c, peeringsReady, c.peerings)),
-		armStep(c, "LoadBalancersReady", c.loadBalancers),
-		only(private, armStep(c, "PrivateDNSZoneReady", c.privateZones)),
-		only(private, armStep(c, "PrivateDNSLinkReady", c.privateLinks)),
+		c.optional(c.armStep(peeringsReady), len(c.Network.Vnet.Peerings) > 0),
+		c.armStep(loadBalancersReady),
+		only(private, c.armStep(privateZoneReady)),
+		only(private, c.armStep(privateLinksReady)),
 		only(private, loop.Step{Condition: "PrivateDNSRecordReady", Reconcile: c.reconcileRecord, Delete: c.deleteRecord}),
 		c.optional(c.asoStep("PrivateEndpointsReady", asokind.PrivateEndpoint, c.privateEndpoints), len(c.privateEndpoints()) > 0),
 		c.optional(c.asoStep("BastionHostReady", asokind.BastionHost, c.bastions), len(c.bastions()) > 0),
@@ -85,7 +90,7 @@ func reconcile(ctx context.Context, pass *loop.Pass, azureCluster *infrav1.Azure
 	spec.ControlPlaneEndpoint.Port = cmp.Or(spec.ControlPlaneEndpoint.Port, c.apiServerPort())
 	azureCluster.Status.Ready = true
 	pass.MarkTrue("NetworkInfrastructureReady")
-	return nil
+	return c.pruneUnwanted(ctx)
 }
 
 func (c cluster) findFailureDomains(ctx context.Context) error {
@@ -102,15 +107,6 @@ func (c cluster) findFailureDomains(ctx context.Context) error {
 		c.AzureCluster.Status.FailureDomains[zone] = clusterv1beta1.FailureDomainSpec{ControlPlane: true}
 	}
 	return nil
-}
-
-// armStep is a step whose resources the provider writes to ARM itself.
-func armStep[T any](c cluster, condition string, resources func() []async.Resource[T]) loop.Step {
-	return loop.Step{
-		Condition: condition,
-		Reconcile: func(ctx context.Context) error { return async.EnsureAll(ctx, c.Ops, resources()) },
-		Delete:    func(ctx context.Context) error { return async.RemoveAll(ctx, c.Ops, resources()) },
-	}
 }
 
 // asoStep is a step whose resources go through ASO objects.
@@ -146,5 +142,5 @@ func (c cluster) optional(step loop.Step, wanted bool) loop.Step {
 	ran := slices.ContainsFunc(c.Progress.Conditions, func(condition clusterv1beta1.Condition) bool {
 		return string(condition.Type) == step.Condition
 	})
-	return only(wanted || ran, step)
+	return only(wanted || ran || len(c.ledger()[step.Condition]) > 0, step)
 }

@@ -62,7 +62,7 @@ func (c cluster) delete(ctx context.Context) error {
 		return c.Undo(ctx, steps...)
 	}
 	// One end of each peering lies outside the groups.
-	if err := c.Undo(ctx, steps[slices.IndexFunc(steps, func(s loop.Step) bool { return s.Condition == peeringsReady })]); err != nil {
+	if err := c.armStep(peeringsReady).Delete(ctx); err != nil {
 		return err
 	}
 	// Left to the garbage collector, these objects would outlive the Secret that the operator logs in with.

@@ -45,7 +45,8 @@ func (c cluster) reconcileVnet(ctx context.Context) error {
 	if !asokind.Managed(object) && actual.AddressSpace != nil {
 		readBack(&vnet.CIDRBlocks, actual.AddressSpace.AddressPrefixes...)
 	}
-	return nil
+	// What the later steps want depends on whose network this is.
+	return c.recordWanted(ctx)
 }
 
 // readBack puts the ranges of a network that the cluster did not make in place of the defaults.
@@ -189,6 +190,8 @@ func (c cluster) natGateways() []asoclient.Resource {
 	return gateways
 }
 
+const vnetPeerings = "vnetpeerings"
+
 func (c cluster) remoteVnetID(peering infrav1.Peering) string {
 	return azure.NetworkID(c.GroupIDOf(peering.ResourceGroup), "virtualNetworks", peering.RemoteVnetName)
 }
@@ -204,7 +207,7 @@ func (c cluster) peerings() []async.Resource[armnetwork.VirtualNetworkPeering] {
 
 func peer(source, remote string) async.Resource[armnetwork.VirtualNetworkPeering] {
 	return async.Resource[armnetwork.VirtualNetworkPeering]{
-		Target: async.Target{Service: "vnetpeerings", ID: source + "/virtualNetworkPeerings/" + path.Base(source) + "-To-" + path.Base(remote)},
+		Target: async.Target{Service: vnetPeerings, ID: source + "/virtualNetworkPeerings/" + path.Base(source) + "-To-" + path.Base(remote)},
 		Create: func() (*armnetwork.VirtualNetworkPeering, error) {
 			return &armnetwork.VirtualNetworkPeering{Properties: &armnetwork.VirtualNetworkPeeringPropertiesFormat{
 				RemoteVirtualNetwork: &armnetwork.SubResource{ID: &remote}, AllowVirtualNetworkAccess: new(true),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 
+	infrav1 "github.com/azsim/azsim/controllers/api/v1beta1"
 	"github.com/azsim/azsim/controllers/internal/async"
 	"github.com/azsim/azsim/controllers/internal/azure"
 )
@@ -47,14 +48,22 @@ func dns(id string, model dnsResource) async.Resource[dnsResource] {
 	}
 }
 
+func (c cluster) private() bool { return c.Network.APIServerLB.Type == infrav1.Internal }
+
 func (c cluster) zoneID() string { return c.NetworkID("privateDnsZones", c.Network.PrivateDNSZoneName) }
 
 func (c cluster) privateZones() []async.Resource[dnsResource] {
+	if !c.private() {
+		return nil
+	}
 	return []async.Resource[dnsResource]{dns(c.zoneID(), dnsResource{Location: "global", Tags: c.Tags(c.Network.PrivateDNSZoneName, "")})}
 }
 
 // privateLinks lets the cluster's network, and those peered with it, resolve the zone.
 func (c cluster) privateLinks() []async.Resource[dnsResource] {
+	if !c.private() {
+		return nil
+	}
 	networks := []string{c.VnetID()}
 	for _, peering := range c.Network.Vnet.Peerings {
 		networks = append(networks, c.remoteVnetID(peering))

@@ -172,5 +172,7 @@ func (m *machine) reconcileInterfaces(ctx context.Context) error {
 }
 
 func (m *machine) deleteInterfaces(ctx context.Context) error {
-	return async.RemoveAll(ctx, m.Ops, m.interfaces(ctx))
+	return requeue.Each(m.interfaces(ctx), func(nic async.Resource[armnetwork.Interface]) error {
+		return m.Ops.Remove(ctx, nic.Target, false)
+	})
 }

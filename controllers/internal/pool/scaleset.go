@@ -80,7 +80,7 @@ func (p *pool) create(ctx context.Context) error {
 func (p *pool) update(ctx context.Context) error {
 	changed := p.modelChanged()
 	outdated := p.count(func(m *member) bool { return m.staying() && (changed || !p.latest(m)) })
-	target := p.replicas + min(p.strategy().maxSurge, outdated)
+	target := p.strategy().capacity(outdated)
 	// Failed instances are removed first. The write that replaces them also repairs the set.
 	broken := azure.Broken(p.state) && p.count(func(m *member) bool { return p.unusable(m) || m.going() }) == 0
 	if !changed && !broken && min(p.capacity(), len(p.instances)) >= target {

@@ -31,6 +31,9 @@ func newStrategy(spec infrav1.RollingUpdate, replicas int) strategy {
 	return s
 }
 
+// capacity returns the size that the set should have while so many instances are out of date.
+func (s strategy) capacity(outdated int) int { return s.replicas + min(s.maxSurge, outdated) }
+
 // candidate is a machine that is not being deleted yet.
 type candidate struct {
 	name          string

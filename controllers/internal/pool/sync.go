@@ -40,7 +40,8 @@ func (p *pool) syncMachines(ctx context.Context) error {
 	if err := requeue.Worst(p.confirmDemands(ctx), p.readMembers(ctx, p.Live)); err != nil {
 		return err
 	}
-	return p.remove(ctx, p.victims())
+	// Without a Machine nothing would drain the Node, so such a victim waits for one.
+	return p.remove(ctx, slices.DeleteFunc(p.victims(), func(m *member) bool { return m.machine == nil }))
 }
 
 // adoptInstances creates the pool machines that are missing. Cluster API then creates their Machines.
@@ -81,8 +82,7 @@ func (p *pool) victims() []*member {
 		})
 	}
 	chosen := p.strategy().choose(candidates)
-	// Without a Machine nothing would drain the Node, so such a victim waits for one.
-	return p.filter(func(m *member) bool { return slices.Contains(chosen, m.name) && m.machine != nil && !m.going() })
+	return p.filter(func(m *member) bool { return slices.Contains(chosen, m.name) })
 }
 
 // remove deletes the members' Machines. Cluster API drains each Node and then
