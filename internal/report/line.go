@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/internal/redact"
 )
@@ -66,6 +67,9 @@ func Sentence(e trace.Event, redactor *redact.Redactor) string {
 	case trace.KindProcess:
 		return words(cmp.Or(lifeEvents[e.Verb], e.Verb), firstLine(detail))
 	case trace.KindFault:
+		if hit := e.Azure; hit != nil {
+			return words("FAULT", e.Verb, "on", hit.Method, fakearm.Target{Type: hit.Type, Name: hit.Name, Action: hit.Action}.String())
+		}
 		return words("FAULT", cmp.Or(detail, e.Verb))
 	case trace.KindNote:
 		return detail

@@ -34,6 +34,7 @@ type Narrator struct {
 	detail    Detail
 	realAzure bool
 	redactor  redact.Redactor
+	inference Inference
 
 	began   map[string]time.Duration // of each running operation
 	started map[string]bool          // processes
@@ -59,6 +60,19 @@ func (n *Narrator) Observe(e trace.Event) {
 	case n.detail == Story:
 		if text := n.story(e); text != "" {
 			_, _ = fmt.Fprintln(n.out, column(e, text))
+		}
+		if n.realAzure {
+			n.infer(e)
+		}
+	}
+}
+
+func (n *Narrator) infer(e trace.Event) {
+	for _, change := range n.inference.Changes(e) {
+		inferred := trace.Event{At: e.At, Kind: trace.KindAzure, Azure: &change}
+		// The request that started an operation has been told.
+		if text := n.azure(inferred); text != "" && change.Kind != fakearm.OperationStarted {
+			_, _ = fmt.Fprintln(n.out, column(inferred, text))
 		}
 	}
 }

@@ -110,6 +110,12 @@ func machinesOf(events []trace.Event) []*machine {
 	for _, m := range machines {
 		m.ready = nodesReady[m.node]
 	}
-	slices.SortStableFunc(machines, func(a, b *machine) int { return cmp.Compare(a.name, b.name) })
+	for _, m := range machines {
+		delete(nodesReady, m.node)
+	}
+	for node, ready := range nodesReady { // those of AKS pools have no Machines
+		machines = append(machines, &machine{name: "-", node: printable(node), ready: ready})
+	}
+	slices.SortStableFunc(machines, func(a, b *machine) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.node, b.node)) })
 	return machines
 }

@@ -67,12 +67,12 @@ func layOut(run *report.Run, end float64, redactor *redact.Redactor) []*lane {
 		end: end, redactor: redactor, lanes: []*lane{}, byName: map[[2]string]*lane{},
 		reconciles: map[*trace.Reconcile]*item{}, operations: map[string]*item{}, current: map[*lane]*item{},
 	}
-	inferred := inference{operations: map[string]fakearm.Event{}, instances: map[string]fakearm.Event{}}
+	var inferred report.Inference
 	for i, e := range run.Trace {
 		l.index, l.now = i, seconds(e.At)
 		l.add(e)
-		if run.RealAzure && e.Kind == trace.KindARM && e.ARM != nil {
-			for _, change := range inferred.changes(e) {
+		if run.RealAzure {
+			for _, change := range inferred.Changes(e) {
 				l.azure(change)
 			}
 		}

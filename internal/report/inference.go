@@ -1,7 +1,8 @@
-package timeline
+package report
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -11,18 +12,24 @@ import (
 
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/trace"
-	"github.com/azsim/azsim/internal/report"
 )
 
-// inference works out from replies what real Azure does not report. Each change
-// is dated when a caller first saw it, so spans end a little late.
-type inference struct {
+// Inference works out from replies what real Azure does not report. Each change
+// is dated when a caller first saw it, which is a little late. The zero value is ready.
+type Inference struct {
 	operations map[string]fakearm.Event // the start of each, by the path of each URL that polls it
 	instances  map[string]fakearm.Event // the last known state of each, by name
 }
 
-func (n *inference) changes(e trace.Event) []fakearm.Event {
-	target, reply := report.Target(e), e.ARM
+// Changes returns what an event shows to have happened in Azure.
+func (n *Inference) Changes(e trace.Event) []fakearm.Event {
+	if e.Kind != trace.KindARM || e.ARM == nil {
+		return nil
+	}
+	if n.operations == nil {
+		n.operations, n.instances = map[string]fakearm.Event{}, map[string]fakearm.Event{}
+	}
+	target, reply := Target(e), e.ARM
 	switch {
 	case e.IsWrite() && reply.Status < 300:
 		return n.started(e, target)
@@ -43,7 +50,7 @@ func (n *inference) changes(e trace.Event) []fakearm.Event {
 	return nil
 }
 
-func (n *inference) started(e trace.Event, target fakearm.Target) []fakearm.Event {
+func (n *Inference) started(e trace.Event, target fakearm.Target) []fakearm.Event {
 	start := fakearm.Event{Kind: fakearm.OperationStarted, Type: target.Type, Name: target.Name, Method: e.Verb, Action: target.Action}
 	for _, header := range []string{"Azure-AsyncOperation", "Location"} {
 		if poll, err := url.Parse(e.ARM.ReplyHeader.Get(header)); err == nil && poll.Path != "" {
@@ -57,17 +64,18 @@ func (n *inference) started(e trace.Event, target fakearm.Target) []fakearm.Even
 	return []fakearm.Event{start}
 }
 
-func (n *inference) polled(e trace.Event) []fakearm.Event {
+func (n *Inference) polled(e trace.Event) []fakearm.Event {
 	end, known := n.operations[strings.ToLower(e.Object)]
 	end.Kind, end.Status = fakearm.OperationEnded, gjson.GetBytes(e.ARM.ReplyBody, "status").Str
 	end.ErrorCode = gjson.GetBytes(e.ARM.ReplyBody, "error.code").Str
 	if end.Status == "" && (e.ARM.Status == http.StatusOK || e.ARM.Status == http.StatusNoContent) {
 		end.Status = "Succeeded"
 	}
-	switch {
-	case !known || !slices.Contains([]string{"Succeeded", "Failed", "Canceled"}, end.Status):
+	if !known || !slices.Contains([]string{"Succeeded", "Failed", "Canceled"}, end.Status) {
 		return nil
-	case end.Method != http.MethodDelete || end.Status != "Succeeded":
+	}
+	maps.DeleteFunc(n.operations, func(_ string, start fakearm.Event) bool { return start.OperationID == end.OperationID })
+	if end.Method != http.MethodDelete || end.Status != "Succeeded" {
 		return []fakearm.Event{end}
 	}
 	return append(n.gone(func(name string) bool {
@@ -75,7 +83,7 @@ func (n *inference) polled(e trace.Event) []fakearm.Event {
 	}), end)
 }
 
-func (n *inference) seen(documents ...gjson.Result) (changes []fakearm.Event) {
+func (n *Inference) seen(documents ...gjson.Result) (changes []fakearm.Event) {
 	for _, document := range documents {
 		target, ok := fakearm.ParseID(document.Get("id").Str)
 		power := document.Get(`properties.instanceView.statuses.#(code%"PowerState/*").code`).Str
@@ -92,9 +100,9 @@ func (n *inference) seen(documents ...gjson.Result) (changes []fakearm.Event) {
 	return changes
 }
 
-func (n *inference) gone(match func(name string) bool) (changes []fakearm.Event) {
-	for name, known := range n.instances {
-		if match(name) {
+func (n *Inference) gone(match func(name string) bool) (changes []fakearm.Event) {
+	for _, name := range slices.Sorted(maps.Keys(n.instances)) {
+		if known := n.instances[name]; match(name) {
 			delete(n.instances, name)
 			changes = append(changes, fakearm.Event{Kind: fakearm.ResourceDeleted, Type: known.Type, Name: name})
 		}
