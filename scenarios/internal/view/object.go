@@ -61,7 +61,10 @@ type Object struct {
 type Reference struct{ Kind, Name string }
 
 // A Condition is one of any API's conditions.
-type Condition struct{ Type, Status, Reason, Message string }
+type Condition struct {
+	Type, Status, Reason, Message string
+	ObservedGeneration            int64
+}
 
 // Parse reads a stored object. It returns nil for no object.
 func Parse(stored []byte) *Object {
@@ -100,6 +103,17 @@ func (o *Object) ExternallyScaled() bool {
 	annotations := o.Metadata.Annotations
 	return o.Annotated(clusterv1.ReplicasManagedByAnnotation) && annotations[clusterv1.ReplicasManagedByAnnotation] != "false" ||
 		annotations[infrav1.ReplicasManagedByAutoscalerAnnotation] == "true"
+}
+
+// observedGeneration is the last generation that the object's controller has seen.
+// Cluster API v1.14.2 skips a MachinePool's status patch when only that field would
+// change, so after one failed reconcile it can lag for ever. The Paused condition
+// does not.
+func (o *Object) observedGeneration() int64 {
+	if o.Kind == "MachinePool" {
+		return max(o.Status.ObservedGeneration, o.condition(clusterv1.PausedCondition).ObservedGeneration)
+	}
+	return o.Status.ObservedGeneration
 }
 
 func (o *Object) condition(name string) Condition {

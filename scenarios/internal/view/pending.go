@@ -156,7 +156,7 @@ func (c *cluster) awaitedByGroup(group *Object) string {
 	switch pool := group.Kind == "MachinePool"; {
 	case ready != want || len(ids) != want:
 		return fmt.Sprintf("wants %d Ready Nodes, and has %d on %d machines%s", want, ready, len(ids), c.about(group.Spec.Template.Spec.InfrastructureRef))
-	case status.ObservedGeneration != group.Metadata.Generation:
+	case group.observedGeneration() != group.Metadata.Generation:
 		return "its latest spec has not been reconciled"
 	case status.ReadyReplicas != want:
 		return fmt.Sprintf("reports %d of %d replicas ready", status.ReadyReplicas, want)
