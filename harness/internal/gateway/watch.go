@@ -31,6 +31,7 @@ type watch struct {
 	gvk      schema.GroupVersionKind
 	selector selector
 	view     view
+	handover *handover // nil if the caller decodes for itself
 	lane     scheduler.Lane
 	life     context.Context
 	stop     context.CancelFunc
@@ -50,6 +51,7 @@ func (c *Cluster) openWatch(x *exchange, q *request, gvk schema.GroupVersionKind
 		cluster: c, caller: x.caller.Name, target: q.target, gvk: gvk, selector: selector, view: q.view(),
 		arrival: make(chan struct{}, 1),
 	}
+	w.handover, _ = x.request.Context().Value(handoverKey{}).(*handover)
 	w.life, w.stop = context.WithCancel(x.caller.Life)
 	context.AfterFunc(x.request.Context(), w.stop)
 
@@ -104,9 +106,9 @@ func (w *watch) report(made change) {
 	var document []byte
 	switch was, is := w.selector.matches(made.before), w.selector.matches(made.after); {
 	case was && is:
-		kind, document = apiwatch.Modified, made.after.render(w.view)
+		kind, document = apiwatch.Modified, w.render(made.after)
 	case is:
-		kind, document = apiwatch.Added, made.after.render(w.view)
+		kind, document = apiwatch.Added, w.render(made.after)
 	case was:
 		kind, document = apiwatch.Deleted, setString(made.before.render(w.view), "metadata.resourceVersion", strconv.Itoa(made.revision))
 	default:

@@ -14,6 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/azsim/azsim/harness/internal/gateway"
 )
 
 // defaultSyncPeriod is controller-runtime's.
@@ -33,7 +35,7 @@ func (h Host) orderCache(options *manager.Options) {
 		// The stock jitter is drawn by informers that start in racy order.
 		draw := h.Scheduler.Hash(fmt.Sprintf("resync %s %T %v", h.Name, object, object.GetObjectKind().GroupVersionKind()))
 		jitter := time.Duration(draw%uint64(period/5+1)) - period/10
-		return settledInformer{newInformer(source, object, period+jitter, indexers)}
+		return settledInformer{newInformer(gateway.HandOver(source, object), object, period+jitter, indexers)}
 	}
 	options.NewCache = func(config *rest.Config, options cache.Options) (cache.Cache, error) {
 		inner, err := newCache(config, options)
