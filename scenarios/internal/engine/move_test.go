@@ -34,6 +34,28 @@ settle
 expect arm DELETE count=0
 `
 
+func TestMove(t *testing.T) {
+	const aks = "apply aks.yaml; apply aks-pool.yaml; await ready; "
+	e := newMoveEngine(t)
+	for script, want := range map[string]string{
+		"move":                       "no Cluster to move",
+		"move finish":                "no move has started",
+		"move start; move start":     "already started",
+		"apply cluster.yaml; move":   "cluster/demo is still being provisioned",
+		aks + "crash provider; move": "still has the block-move annotation",
+		aks + "move; await ready; move; await ready; expect cluster in=management; expect arm DELETE count=0": "",
+	} {
+		outcome := e.Run(t.Context(), compileMove(t, strings.ReplaceAll(script, "; ", "\n")), Options{Seed: 1})
+		got := ""
+		if outcome.Violation != nil {
+			got = outcome.Violation.Message
+		}
+		if outcome.Err != nil || (got == "") != (want == "") || !strings.Contains(got, want) {
+			t.Errorf("%s: failed with %q (%v); want %q", script, got, outcome.Err, want)
+		}
+	}
+}
+
 func TestClusterctlLeavesTheSameState(t *testing.T) {
 	e := newMoveEngine(t)
 	ordered, _ := runMove(t, e)
@@ -85,16 +107,22 @@ func newMoveEngine(t *testing.T) *Engine {
 	return e
 }
 
-// runMove runs moveScript, and returns its end state and its digest.
-func runMove(t *testing.T, e *Engine) (state map[string]string, digest string) {
+func compileMove(t *testing.T, script string) *Program {
 	t.Helper()
-	program, err := Compile("move.txtar", []byte(moveScript), Sources{Library: func(name string) []byte {
+	program, err := Compile("move.txtar", []byte(script), Sources{Library: func(name string) []byte {
 		data, _ := os.ReadFile(filepath.Join("../../library", name)) // Compile reports a missing file
 		return data
 	}})
 	if err != nil {
 		t.Fatal(err)
 	}
+	return program
+}
+
+// runMove runs moveScript, and returns its end state and its digest.
+func runMove(t *testing.T, e *Engine) (state map[string]string, digest string) {
+	t.Helper()
+	program := compileMove(t, moveScript)
 	program.steps = append(program.steps, step{run: func(r *Run) (err error) {
 		state, err = endState(r)
 		return err

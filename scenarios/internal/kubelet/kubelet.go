@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness"
@@ -118,7 +119,9 @@ func (k *Kubelets) Start(process *harness.Process) error {
 			case <-k.wake: // this pass covers it
 			default:
 			}
-			if pause = retryTime; k.pass(ctx, clients) != nil {
+			if err := k.pass(ctx, clients); err != nil {
+				log.FromContext(ctx).Error(err, "Syncing Nodes failed")
+				pause = retryTime
 				continue
 			}
 			pause = reactionTime

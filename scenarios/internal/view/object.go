@@ -41,6 +41,7 @@ type Object struct {
 			Spec struct{ InfrastructureRef Reference }
 		}
 		Strategy infrav1.Strategy
+		Files    []struct{ ContentFrom struct{ Secret Reference } }
 	}
 	Status struct {
 		Phase, ProvisioningState                  string
@@ -49,7 +50,7 @@ type Object struct {
 		Ready, LatestModelApplied                 bool
 		Initialization                            struct{ InfrastructureProvisioned, ControlPlaneInitialized bool }
 		NodeRef                                   Reference
-		InfrastructureMachineKind                 string
+		InfrastructureMachineKind, DataSecretName string
 		FailureReason, FailureMessage             string
 		Conditions                                []Condition
 		LongRunningOperationStates                []infrav1.Future

@@ -89,6 +89,8 @@ func (v *View) awaited(c *cluster, o *Object) string {
 		return c.awaitedByGroup(o)
 	case o.Kind == "AzureMachinePoolMachine":
 		return c.awaitedByPoolMachine(o)
+	case o.Kind == "KubeadmConfig":
+		return awaitedByConfig(o)
 	}
 	return ""
 }
@@ -129,6 +131,20 @@ func (v *View) awaitedByMachine(c *cluster, machine *Object) string {
 	default:
 		return ""
 	}
+}
+
+// awaitedByConfig names the Secrets that hold up bootstrap data if they are missing.
+func awaitedByConfig(config *Object) string {
+	var secrets []string
+	for _, file := range config.Spec.Files {
+		if name := file.ContentFrom.Secret.Name; name != "" {
+			secrets = append(secrets, "secret/"+name)
+		}
+	}
+	if secrets == nil || config.Status.DataSecretName != "" || config.Owner("Machine")+config.Owner("MachinePool") == "" {
+		return ""
+	}
+	return "has no bootstrap data yet; its files need " + strings.Join(secrets, ", ")
 }
 
 // providerIDs returns those of the machines of a control plane, pool or deployment.

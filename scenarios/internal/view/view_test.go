@@ -121,6 +121,9 @@ func TestFindings(t *testing.T) {
 			delete(w.objects, "Node/n")
 			w.resources[0].ProvisioningState, w.resources[0].PowerState = "Failed", "deallocated"
 		}, pending, "deallocated blocked=false"},
+		{"no bootstrap data", func(w *world) {
+			w.add("KubeadmConfig", "p", `{"kind":"MachinePool","name":"p"}`, `"spec":{"files":[{"contentFrom":{"secret":{"name":"s"}}}]}`)
+		}, pending, "its files need secret/s"},
 		{"deleting", func(w *world) {
 			w.edit("Machine/p-0", `"labels"`, `"deletionTimestamp":"t","finalizers":["f"],"labels"`)
 		}, pending, "machine/p-0: being deleted, held by f"},
