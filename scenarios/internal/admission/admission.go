@@ -60,8 +60,6 @@ var knownKinds = sync.OnceValues(func() (*runtime.Scheme, error) {
 		bootstrapv1beta1.AddToScheme(scheme),
 		controlplanev1beta1.AddToScheme(scheme),
 		controllers.AddToScheme(scheme),
-		// Flatcar clusters need this gate, which only validation reads.
-		feature.MutableGates.SetFromMap(map[string]bool{string(feature.KubeadmBootstrapFormatIgnition): true}),
 		// Flatcar manifests need this gate. The stand-in's bootstrap data is the same in either format.
 		feature.MutableGates.SetFromMap(map[string]bool{string(feature.KubeadmBootstrapFormatIgnition): true}),
 	)

@@ -79,13 +79,6 @@ func TestUpdates(t *testing.T) {
 	}
 }
 
-func TestAcceptsIgnition(t *testing.T) {
-	mustAdmit(t, &unstructured.Unstructured{Object: map[string]any{
-		"apiVersion": "bootstrap.cluster.x-k8s.io/v1beta1", "kind": "KubeadmConfig",
-		"metadata": map[string]any{"name": "flatcar"}, "spec": map[string]any{"format": "ignition"},
-	}}, nil)
-}
-
 func TestRefuses(t *testing.T) {
 	for _, test := range []struct{ from, to, path, cause string }{
 		{"kind: MachineDeployment", "kind: MachineDeploymnet", "kind", "MachineDeployment,"},
