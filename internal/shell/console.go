@@ -2,6 +2,7 @@ package shell
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -147,6 +148,12 @@ func (c *console) readTerminal(q question) (string, error) {
 func (c *console) pipeReader(in io.Reader) func(question) (string, error) {
 	scanner := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 	scanner.Buffer(nil, input.MaxSize)
+	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if end := bytes.IndexAny(data, "\r\n"); end >= 0 {
+			return end + 1, data[:end], nil
+		}
+		return bufio.ScanLines(data, atEOF)
+	})
 	return func(q question) (string, error) {
 		for scanner.Scan() {
 			if line := strings.TrimSpace(scanner.Text()); line != "" {

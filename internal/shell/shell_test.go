@@ -160,6 +160,7 @@ func TestABrokenInvariantCanBeLookedAtAndUndone(t *testing.T) {
 func TestAPipeReportsTheWorstThatHappened(t *testing.T) {
 	for text, want := range map[string]error{
 		"\uFEFFadvance 1s\r\n\r\n# done\r\n": nil,
+		"advance 1s\radvance 1s":             nil,
 		"exit\nnonsense":                     nil,
 		"expect cluster\nadvance 1s":         ErrFailed,
 		"expct cluster\nexpect cluster":      ErrRejected,

@@ -49,7 +49,7 @@ func parseOutside(c *checker, a *arguments) (action, error) {
 				return fmt.Errorf("%s: %w", pathOf(resource.Type, resource.Name), err)
 			}
 		}
-		return r.catchUp()
+		return nil
 	}, err
 }
 
@@ -119,17 +119,8 @@ func parseOutsidePut(a *arguments) action {
 		a.failf("%.80q is neither resourceGroups/NAME nor, with group=, PROVIDER/TYPE/NAME", name)
 	}
 	body := a.document(a.word("the body"))
-	return func(r *Run) error {
-		if err := r.sendOutside(http.MethodPut, id, body); err != nil {
-			return err
-		}
-		return r.catchUp()
-	}
+	return func(r *Run) error { return r.sendOutside(http.MethodPut, id, body) }
 }
-
-// catchUp brings what a change set off in Azure into the trace, before the next
-// line looks. No time passes.
-func (r *Run) catchUp() error { return r.World.Advance(0) }
 
 // sendOutside makes a request that no fault and no bucket of the controllers' meets.
 func (r *Run) sendOutside(method, id string, body []byte) error {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -182,10 +183,9 @@ func (r *Run) do(s step) error {
 	r.line, r.azureRead = s.line, false
 	r.World.Note("> %s", s.line.Text)
 	err := s.run(r)
-	if stopped := context.Cause(r.World.Context()); stopped != nil {
-		return stopped // whatever the step made of it
-	}
-	return err
+	// No time passes, but the trace and the invariants catch up with the step, so
+	// that the line is blamed for what it broke and the next sees what it did.
+	return cmp.Or(r.World.Advance(0), err)
 }
 
 // endsRun reports whether err is more than the failure of one command.
