@@ -87,6 +87,18 @@ func TestLoadNamesWhatIsMissing(t *testing.T) {
 	}
 }
 
+func TestAFileWithoutAKnownExtensionIsToldByItsText(t *testing.T) {
+	cluster, err := os.ReadFile("library/cluster.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]bool{string(cluster): true, "---\n" + string(cluster): true, "# note: a script\nadvance 1s": false} {
+		if scenario, err := scenarios.Parse("/dev/fd/env=63", []byte(text), nil); err != nil || scenario.IsManifest() != want {
+			t.Errorf("%.30q gave %v; want IsManifest() to be %v", text, err, want)
+		}
+	}
+}
+
 func TestNeedsFakeNamesTheFirstLineThatDoes(t *testing.T) {
 	if line, needs := parse(t, "fault throttle PUT\ncrash provider\nexpect arm PUT", nil).NeedsFake(); needs {
 		t.Errorf("%v was said to need the fake", line)

@@ -20,6 +20,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,6 +36,9 @@ import (
 var bundled embed.FS
 
 const extension = ".txtar"
+
+// looksLikeManifest matches text that opens, after any comments, as no script can.
+var looksLikeManifest = regexp.MustCompile(`\A(?:\s*#.*\n)*\s*(?:---|[{\[]|\w+:)`)
 
 // Variables gives the value of a manifest's variable, and whether it is set.
 // [os.LookupEnv] is one. Nil has none.
@@ -108,10 +112,11 @@ func Load(nameOrPath string, variables Variables) (*Scenario, error) {
 //
 // If path ends in .yaml, .yml or .json, data is a manifest, and the scenario
 // applies it, waits until it is ready, deletes it, and waits until nothing is
-// left in Azure. Otherwise data is a script, which may apply files beside path.
+// left in Azure. If it ends in .txtar, data is a script, which may apply files
+// beside path. With any other name, such as a pipe's, the text decides.
 func Parse(path string, data []byte, variables Variables) (*Scenario, error) {
 	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
-	if input.IsManifest(path) {
+	if input.IsManifest(path) || filepath.Ext(path) != extension && looksLikeManifest.Match(data) {
 		program, err := engine.CompileManifest(path, data, variables)
 		return named(name, program, err)
 	}
@@ -131,6 +136,9 @@ func (s *Scenario) Name() string { return s.name }
 
 // Summary returns the first paragraph of the opening comment.
 func (s *Scenario) Summary() string { return s.program.Summary }
+
+// IsManifest reports whether the scenario was made from a manifest, not a script.
+func (s *Scenario) IsManifest() bool { return s.program.Manifest }
 
 // Warnings names the objects that will be skipped, such as add-ons.
 func (s *Scenario) Warnings() []string { return slices.Clone(s.program.Warnings) }

@@ -100,7 +100,7 @@ func (f *shellFlags) config(cmd *cobra.Command, args []string) (config shell.Con
 	if seed, saved := scenario.Seed(); saved && !cmd.Flags().Changed("seed") {
 		config.Seed = seed
 	}
-	if config.Script = scenario.Script(); input.IsManifest(args[0]) {
+	if config.Script = scenario.Script(); scenario.IsManifest() {
 		config.Script, err = shell.ApplyOnly(config.Script)
 	}
 	return config, err

@@ -33,7 +33,11 @@ var (
 const redacted = "cmVkYWN0ZWQ="
 
 func parseApply(c *checker, a *arguments) (action, error) {
-	name, into := a.word("the file"), a.option("in", "")
+	if len(a.words) == 0 {
+		a.failf("the file is missing")
+		return nil, a.err
+	}
+	name, into := a.take(0), a.option("in", "") // a file's name may hold an equals sign
 	given := map[string]string{}
 	for _, word := range a.rest() {
 		if match := assignment.FindStringSubmatch(word); match != nil {

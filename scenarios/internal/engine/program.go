@@ -31,6 +31,7 @@ type Line struct {
 // Program is a checked script. Running it does not change it.
 type Program struct {
 	Summary  string
+	Manifest bool    // it was made by CompileManifest
 	Seed     *uint64 // nil if the script names none
 	Defects  []defect.Name
 	Warnings []string
@@ -94,7 +95,7 @@ func CompileManifest(name string, data []byte, variables input.Lookup) (*Program
 		name:     name,
 		sources:  Sources{Variables: variables},
 		attached: []file{{name: base, origin: name, firstLine: 1, data: data}},
-		Program:  Program{Summary: base + " comes up, is deleted, and leaves nothing in Azure."},
+		Program:  Program{Manifest: true, Summary: base + " comes up, is deleted, and leaves nothing in Azure."},
 	}
 	program, err := c.compile([]script.Line{
 		command("apply", base), command("await", "ready"), command("delete", "cluster"), command("await", "gone"),
