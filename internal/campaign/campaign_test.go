@@ -368,6 +368,14 @@ func TestLimits(t *testing.T) {
 	})
 }
 
+func TestAFileThatAnOptionNamesIsKept(t *testing.T) {
+	const text = "start config=azure.json\n-- azure.json --\n{}\n"
+	d, err := newDraft(Scenario{"demo", []byte(text)}, nil)
+	if err != nil || !strings.Contains(string(d.text()), "-- azure.json --") {
+		t.Errorf("got %v:\n%s", err, d.text())
+	}
+}
+
 func TestFlagValues(t *testing.T) {
 	for text, want := range map[string]string{"3..9": "3..9", "7": "7..7", "9..3": "", "1-5": "", "1...5": "", "-1..4": "", "": ""} {
 		var seeds Seeds

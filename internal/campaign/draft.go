@@ -3,6 +3,7 @@ package campaign
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/internal/script"
@@ -85,10 +86,12 @@ func (d draft) header() []script.Line {
 
 func (d draft) commands() []script.Line { return append(d.header(), d.lines...) }
 
-// text leaves out the manifests that no line names.
+// text leaves out the files that no line names, as a word or in an option.
 func (d draft) text() []byte {
 	unused := func(file script.Attachment) bool {
-		return !slices.ContainsFunc(d.lines, func(line script.Line) bool { return slices.Contains(line.Args, file.Name) })
+		return !slices.ContainsFunc(d.lines, func(line script.Line) bool {
+			return slices.ContainsFunc(line.Args, func(word string) bool { return word == file.Name || strings.HasSuffix(word, "="+file.Name) })
+		})
 	}
 	return script.Format(&script.File{Summary: d.summary, Lines: d.commands(), Files: slices.DeleteFunc(slices.Clone(d.files), unused)})
 }
