@@ -46,11 +46,15 @@ func addDefectFlag(command *cobra.Command, names *[]string) {
 }
 
 func parseDefects(names []string) ([]defect.Name, error) {
-	if _, err := defect.Parse(names...); err != nil {
-		return nil, input.Errorf("", 0, "%w; sim list shows them all", err)
+	var known []string
+	for _, d := range defect.All() {
+		known = append(known, string(d.Name))
 	}
 	var defects []defect.Name
 	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, input.Errorf("", 0, "unknown defect %q (sim list shows them all)%s", name, input.Suggest(name, known))
+		}
 		defects = append(defects, defect.Name(name))
 	}
 	return defects, nil

@@ -37,9 +37,10 @@ func TestList(t *testing.T) {
 }
 
 func TestManifestComesUpAndGoes(t *testing.T) {
-	path := save(t, "cluster.yaml", clusterManifest(t))
-	r := sim(t, "run", path, "--env-file", save(t, "values.env", "export CLUSTER='blue'\n")).want(t, exitPassed,
-		"PUT virtualMachineScaleSets/blue-mp-0 started", "Succeeded running", "resourceGroups/blue deleted", "ARM requests", "Throttled (429)", "PASS cluster (seed 1)")
+	piped := simCommand(t, "run", "/dev/stdin", "--env-file", save(t, "values.env", "export CLUSTER='blue'\n"))
+	piped.Stdin = strings.NewReader(clusterManifest(t))
+	r := finish(t, piped).want(t, exitPassed,
+		"PUT virtualMachineScaleSets/blue-mp-0 started", "Succeeded running", "resourceGroups/blue deleted", "ARM requests", "Throttled (429)", "PASS stdin (seed 1)")
 	if ready := regexp.MustCompile(`(?m)^blue-\S+ +blue-\S+ +Ready at`).FindAllString(r.stdout, -1); len(ready) != 3 {
 		t.Errorf("want three Machines with Ready Nodes:\n%s", r.stdout)
 	}
@@ -114,23 +115,26 @@ func TestBadInput(t *testing.T) {
 		args []string
 		want string
 	}{
-		"missing file":       {[]string{"nowhere.yaml"}, "nowhere.yaml: no such file"},
-		"bad YAML":           {[]string{save(t, "m.yaml", cluster+"a\n\tspec: {}\n")}, "m.yaml:5: "},
-		"bad field":          {[]string{save(t, "m.yaml", strings.Replace(clusterManifest(t), "vmSize:", "vmSize: 7\n      #", 1))}, "vmSize"},
-		"unset variable":     {[]string{save(t, "m.yaml", cluster+"${NOT_SET}\n")}, "m.yaml:4: "},
-		"unknown scenario":   {[]string{"machinepool-lifecycel"}, "machinepool-lifecycle"},
-		"script typo":        {[]string{good, save(t, "s.txtar", "advance 1s\nadvnace 1s\n")}, `s.txtar:2: unknown command "advnace"`},
-		"empty folder":       {[]string{t.TempDir()}, "holds no .txtar file"},
-		"bad env file":       {[]string{good, "--env-file", save(t, "v.env", "A=1\nB\n")}, "v.env:2: expected NAME=value"},
-		"unknown defect":     {[]string{good, "--defect", "none"}, `unknown defect "none"`},
-		"unknown setting":    {[]string{good, "--set", "none=1"}, "none"},
-		"unknown server":     {[]string{"--kube", "kind"}, "choose one of embedded, envtest"},
-		"negative seed":      {[]string{"--seed", "-1"}, "--seed"},
-		"missing baseline":   {[]string{good, "--baseline", beside(good, "b.json")}, "--update-baseline writes it"},
-		"output over input":  {[]string{good, "--trace", good}, "also an input"},
-		"output twice":       {[]string{good, "--html", beside(good, "x"), "--trace", beside(good, "x")}, "also given to --html"},
-		"flag for a file":    {[]string{good, "--html", "--json"}, "needs the name of a file"},
-		"real flag for fake": {[]string{good, "--location", "eastus"}, "without --azure real"},
+		"missing file":         {[]string{"nowhere.yaml"}, "nowhere.yaml: no such file"},
+		"bad YAML":             {[]string{save(t, "m.yaml", cluster+"a\n\tspec: {}\n")}, "m.yaml:5: "},
+		"bad field":            {[]string{save(t, "m.yaml", strings.Replace(clusterManifest(t), "vmSize:", "vmSize: 7\n      #", 1))}, "vmSize"},
+		"unset variable":       {[]string{save(t, "m.yaml", cluster+"${NOT_SET}\n")}, "m.yaml:4: "},
+		"unknown scenario":     {[]string{"machinepool-lifecycel"}, "machinepool-lifecycle"},
+		"script typo":          {[]string{good, save(t, "s.txtar", "advance 1s\nadvnace 1s\n")}, `s.txtar:2: unknown command "advnace"`},
+		"env file as scenario": {[]string{save(t, "v.env", "# mine\nexport A=1\n")}, "give it to --env-file"},
+		"Markdown fence":       {[]string{save(t, "m.yaml", "```yaml\n"+cluster+"a\n```\n")}, "Markdown fence"},
+		"no-break space":       {[]string{save(t, "m.yaml", strings.Replace(cluster, " ", "\u00a0", 1)+"a\n")}, "no-break space"},
+		"empty folder":         {[]string{t.TempDir()}, "holds no .txtar file"},
+		"bad env file":         {[]string{good, "--env-file", save(t, "v.env", "A=1\nB\n")}, "v.env:2: expected NAME=value"},
+		"unknown defect":       {[]string{good, "--defect", "none"}, `unknown defect "none"`},
+		"unknown setting":      {[]string{good, "--set", "none=1"}, "none"},
+		"unknown server":       {[]string{"--kube", "kind"}, "choose one of embedded, envtest"},
+		"negative seed":        {[]string{"--seed", "-1"}, "--seed"},
+		"missing baseline":     {[]string{good, "--baseline", beside(good, "b.json")}, "--update-baseline writes it"},
+		"output over input":    {[]string{good, "--trace", good}, "also an input"},
+		"output twice":         {[]string{good, "--html", beside(good, "x"), "--trace", beside(good, "x")}, "also given to --html"},
+		"flag for a file":      {[]string{good, "--html", "--json"}, "needs the name of a file"},
+		"real flag for fake":   {[]string{good, "--location", "eastus"}, "without --azure real"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if r := sim(t, append([]string{"run"}, test.args...)...).want(t, exitBadInput, test.want); r.stdout != "" {
@@ -164,6 +168,6 @@ func TestBaselineCatchesDebouncingTurnedOff(t *testing.T) {
 	sim(t, "run", "-q", "--baseline", path, "--update-baseline").want(t, exitPassed)
 	// A seed that the update did not run stands for another build.
 	sim(t, "run", "-q", "--baseline", path, "--seed", "100").want(t, exitPassed)
-	sim(t, "run", "-q", "--baseline", path, "--set", "debouncing-timer=0").want(t, exitFailed, "(seed 1): baseline", "WHAT GREW", "ARM requests")
+	sim(t, "run", "-q", "--baseline", path, "--set", "debouncing-timer=0").want(t, exitFailed, "(seed 1): baseline", "WHAT GREW", "ARM GET")
 	sim(t, "run", save(t, "other.txtar", brief), "--baseline", path).want(t, exitBadInput, "none of these scenarios")
 }

@@ -103,7 +103,7 @@ func (c *converter) checkKey(mapping, key *yaml.Node, fields map[string]any) err
 		return c.source.errorf(key.Line, "a key must be text; if this is a {{ template }}, render or quote it")
 	}
 	if strings.HasPrefix(key.Value, "\u00a0") {
-		return c.source.errorf(key.Line, "invalid YAML%s", indentationHint(key.Value))
+		return c.source.errorf(key.Line, "invalid YAML%s", pastingHint("", key.Value))
 	}
 	if _, repeated := fields[key.Value]; repeated {
 		hint := ""

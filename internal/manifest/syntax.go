@@ -58,16 +58,21 @@ func (s *source) yamlError(err error) error {
 		_, err := yamlDocuments(strings.Join(lines[:from+n+1], ""))
 		return err != nil && strings.HasSuffix(err.Error(), cause)
 	})
-	return s.errorf(at+1, "invalid YAML: %s%s", cause, indentationHint(lines[at]))
+	return s.errorf(at+1, "invalid YAML: %s%s", cause, pastingHint(lines[max(at-1, 0)], lines[at]))
 }
 
-func indentationHint(line string) string {
+// pastingHint names what pasting from a web page or a chat does to YAML.
+func pastingHint(previous, line string) string {
 	indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]
 	switch {
 	case strings.Contains(indent, "\t"):
 		return " (the line is indented with a tab; YAML needs spaces)"
 	case strings.Contains(indent, "\u00a0"):
 		return " (the line is indented with no-break spaces; YAML needs plain ones)"
+	case strings.Contains(previous+line, ":\u00a0"):
+		return " (a colon on this line or the one before has a no-break space after it; YAML needs a plain one)"
+	case strings.HasPrefix(line, "```"):
+		return " (the line is a Markdown fence; remove it)"
 	default:
 		return ""
 	}

@@ -122,7 +122,7 @@ func changedPaths(changes []FieldChange) string {
 		switch condition := conditionField.FindStringSubmatch(change.Path); {
 		case change.Path == "" && change.After == nil:
 			return "(gone)"
-		case change.Path == "", change.Path == "metadata.generation",
+		case change.Path == "", change.Path == "metadata.generation", change.Path == "metadata.deletionGracePeriodSeconds",
 			strings.HasPrefix(change.Path, "status.deprecated"), strings.HasSuffix(change.Path, ".observedGeneration"):
 		case condition != nil && condition[2] == "status":
 			parts = append(parts, condition[1]+"="+value)

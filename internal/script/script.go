@@ -53,6 +53,8 @@ var (
 	looseMarker = regexp.MustCompile(`(?m)^--[ \t]+(\S.*?)[ \t]+--[ \t]*$`)
 	// brokenMarker is what is left: one that is indented or lacks its spaces.
 	brokenMarker = regexp.MustCompile(`^--.*[^-].*--$`)
+	// envStart is how an env file starts, and no command does.
+	envStart = regexp.MustCompile(`^(\s*#.*\n)*\s*(export\s+)?\w+=`)
 )
 
 // Parse reads a scenario file in any encoding that input.Decode accepts. Every
@@ -61,6 +63,9 @@ func Parse(name string, data []byte) (*File, error) {
 	data, err := input.Decode(name, data)
 	if err != nil {
 		return nil, err
+	}
+	if envStart.Match(data) { // said once, and without quoting what may be secrets
+		return nil, input.Errorf(name, 0, "this looks like an env file, not a scenario; give it to --env-file")
 	}
 	archive := txtar.Parse(looseMarker.ReplaceAll(data, []byte("-- $1 --")))
 	file := &File{Name: name, Summary: summary(string(archive.Comment))}

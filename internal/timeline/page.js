@@ -133,6 +133,8 @@ for (const style of Object.values(STYLES).filter(style => style.legend)) {
 applyFilter();
 if (data.causes.length > 0) {
   byId("causes").append(...data.causes.map(eventRow));
-  byId("causes").lastChild.scrollIntoView({ block: "nearest" });
-  pick(data.causes.at(-1));
+  // A change inside Azure has no request to show, but the request behind it has.
+  const last = data.causes.at(-1), kind = index => texts[events[index].k];
+  pick(kind(last) === "azure" ? data.causes.findLast(index => kind(index) === "arm") ?? last : last);
+  byId("causes").querySelector(".picked").scrollIntoView({ block: "center" });
 }
