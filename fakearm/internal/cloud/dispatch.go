@@ -192,8 +192,6 @@ func get(q *Request) (*Response, *Error) {
 	return &Response{Status: http.StatusOK, Resource: q.Resource}, nil
 }
 
-func list(q *Request) (*Response, *Error) { return q.Page(q.Members(), (*Resource).JSON) }
-
 func noContent(*Request) (*Response, *Error) { return &Response{Status: http.StatusNoContent}, nil }
 
 // Unsupported is the handler of a method that a type does not have.

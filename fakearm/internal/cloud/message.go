@@ -2,13 +2,9 @@ package cloud
 
 import (
 	"bytes"
-	"encoding/base64"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/azsim/azsim/fakearm/internal/armpath"
@@ -95,63 +91,4 @@ func (r *Response) Join() {
 		end = append([]byte("],"), doc.Object{"nextLink": r.NextLink}.JSON()[1:]...)
 	}
 	r.Body = slices.Concat([]byte(`{"value":[`), bytes.Join(r.Items, []byte(",")), end)
-}
-
-// Page answers with one page of resources, which must be oldest first. The skip
-// token names a position in that order, so no change makes a list skip an item.
-func (q *Request) Page(resources []*Resource, render func(*Resource) []byte) (*Response, *Error) {
-	if token := q.Query.Get("$skipToken") + q.Query.Get("$skiptoken"); token != "" {
-		text, _ := base64.RawURLEncoding.DecodeString(token) // a bad token is no number either
-		first, err := strconv.ParseUint(string(text), 10, 64)
-		if err != nil {
-			return nil, BadRequest("InvalidSkipToken", "The skip token '%s' is not valid.", token).FromGateway()
-		}
-		for len(resources) > 0 && resources[0].sequence < first {
-			resources = resources[1:]
-		}
-	}
-	size := q.Cloud.config.PageSize
-	if top, err := strconv.Atoi(q.Query.Get("$top")); err == nil && top > 0 {
-		size = min(size, top)
-	}
-	response := &Response{Status: http.StatusOK}
-	if len(resources) > size {
-		query := maps.Clone(q.Query)
-		query.Del("$skiptoken")
-		query.Set("$skipToken", base64.RawURLEncoding.EncodeToString(strconv.AppendUint(nil, resources[size].sequence, 10)))
-		path := url.URL{Path: q.Path.ID + q.collectionSuffix()}
-		response.NextLink = q.Base + path.EscapedPath() + "?" + strings.ReplaceAll(query.Encode(), "+", "%20")
-		resources = resources[:size]
-	}
-	for _, r := range resources {
-		response.Items = append(response.Items, render(r))
-	}
-	response.Join()
-	return response, nil
-}
-
-func (q *Request) collectionSuffix() string {
-	if q.Path.Type == "" {
-		return "/providers/" + q.Path.Namespace + "/" + q.Path.Tail
-	}
-	return "/" + q.Path.Tail
-}
-
-// collectionType is the full type of the items that a list asks for.
-func (q *Request) collectionType() string {
-	switch {
-	case q.Path.Namespace == "":
-		return "Microsoft.Resources/" + q.Path.Tail
-	case q.Path.Type == "":
-		return q.Path.Namespace + "/" + q.Path.Tail
-	}
-	return q.Path.FullType() + "/" + q.Path.Tail
-}
-
-// Members returns the resources that a list asks for, oldest first.
-func (q *Request) Members() []*Resource {
-	if q.Resource.Parent == nil {
-		return q.Cloud.OfType(q.Path.Subscription, q.collectionType())
-	}
-	return q.Resource.children[strings.ToLower(q.collectionType())].list()
 }

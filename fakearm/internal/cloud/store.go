@@ -3,7 +3,6 @@ package cloud
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -44,7 +43,8 @@ type Resource struct {
 	gone       bool
 	draws      int
 	begun      int
-	children   map[string]*shelf // by full type in lower case
+	held       shelf
+	children   map[string]*shelf // held, by full type in lower case
 	operations []*Operation
 	references []*Resource
 	referrers  map[*Resource]struct{}
@@ -69,7 +69,7 @@ func (s *shelf) noteRemoval() (empty bool) {
 }
 
 func (s *shelf) list() []*Resource {
-	if s == nil {
+	if s == nil || len(s.items) == 0 {
 		return nil
 	}
 	present := make([]*Resource, 0, len(s.items)-s.gaps)
@@ -142,7 +142,7 @@ func (r *Resource) Add(suffix string, document doc.Object) *Resource {
 		r.children = map[string]*shelf{}
 	}
 	c.resources[r.Key], c.resources[child.Key] = r, child
-	c.all.items = append(c.all.items, child)
+	c.all.items, r.held.items = append(c.all.items, child), append(r.held.items, child)
 	key := child.typeKey()
 	shelve(r.children, key.fullType, child)
 	shelve(c.byType, key, child)
@@ -168,6 +168,7 @@ func (c *Cloud) Remove(r *Resource) {
 	}
 	delete(c.resources, r.Key)
 	c.all.noteRemoval()
+	r.Parent.held.noteRemoval()
 	key := r.typeKey()
 	unshelve(c.byType, key)
 	unshelve(r.Parent.children, key.fullType)
@@ -208,13 +209,7 @@ func (r *Resource) Children(collection string) []*Resource {
 }
 
 // AllChildren returns whatever the resource holds directly, oldest first.
-func (r *Resource) AllChildren() []*Resource {
-	var children []*Resource
-	for _, shelf := range r.children {
-		children = append(children, shelf.list()...)
-	}
-	return ByAge(children)
-}
+func (r *Resource) AllChildren() []*Resource { return r.held.list() }
 
 // Tree yields the resource and everything below it, parents first.
 func (r *Resource) Tree() iter.Seq[*Resource] {
@@ -251,36 +246,6 @@ func (r *Resource) Region() string {
 		}
 	}
 	return "global"
-}
-
-// Link records the references in the resource's document, in place of earlier ones.
-func (r *Resource) Link() { r.LinkTo(r.Doc.References()...) }
-
-// LinkTo records references to those of the IDs that exist, in place of earlier ones.
-func (r *Resource) LinkTo(ids ...string) {
-	for _, target := range r.references {
-		delete(target.referrers, r)
-	}
-	r.references = nil
-	for _, id := range ids {
-		if target := r.cloud.Find(id); target != nil && target != r {
-			if target.referrers == nil {
-				target.referrers = map[*Resource]struct{}{}
-			}
-			target.referrers[r] = struct{}{}
-			r.references = append(r.references, target)
-		}
-	}
-}
-
-// Referrers returns the resources that refer to this one, oldest first.
-func (r *Resource) Referrers() []*Resource { return ByAge(slices.Collect(maps.Keys(r.referrers))) }
-
-// ReferrersOfType is Referrers, less those whose type does not end in one of the words.
-func (r *Resource) ReferrersOfType(words ...string) []*Resource {
-	return slices.DeleteFunc(r.Referrers(), func(other *Resource) bool {
-		return !slices.Contains(words, armpath.Last(other.Type))
-	})
 }
 
 // View returns the resource as a GET shows it.

@@ -13,7 +13,12 @@ import (
 // A profile is the properties of a virtual machine, or a scale set's
 // virtualMachineProfile. The defaults here are recorded.
 
-const maxDataDisks = 64
+// Documented limits.
+const (
+	maxDataDisks  = 64
+	maxInterfaces = 8
+	maxCustomData = 87380
+)
 
 var (
 	osDefaults      = doc.Must(`{"secrets":[],"allowExtensionOperations":true,"requireGuestProvisionSignal":true}`)
@@ -60,6 +65,12 @@ func completeProfile(profile doc.Object, premium bool) *cloud.Error {
 	if len(dataDisks) > maxDataDisks {
 		return notAllowed("The maximum number of data disks allowed to be attached to a VM is %d.", maxDataDisks)
 	}
+	if len(profile.List(templatesPath)) > maxInterfaces {
+		return invalid("networkProfile", "A virtual machine can have at most %d network interfaces.", maxInterfaces)
+	}
+	if len(profile.Text("osProfile.customData")) > maxCustomData {
+		return invalid("customData", "Custom data in OSProfile must be in Base64 encoding and with a maximum length of %d characters.", maxCustomData)
+	}
 	for _, disk := range append(dataDisks, osDisk) {
 		disk.Default("caching", "None")
 		if !disk.Has("vhd") && !disk.Has("vhdContainers") {
@@ -69,7 +80,7 @@ func completeProfile(profile doc.Object, premium bool) *cloud.Error {
 	if profile.Is("priority", "Spot") {
 		profile.Default("evictionPolicy", "Deallocate")
 	}
-	for _, nic := range profile.Objects("networkProfile.networkInterfaceConfigurations") {
+	for _, nic := range profile.Objects(templatesPath) {
 		nic.Fill(nicDefaults)
 		for _, configuration := range nic.Objects("properties.ipConfigurations") {
 			configuration.Default("properties.privateIPAddressVersion", "IPv4")

@@ -51,8 +51,10 @@ func checkSubnet(c *change) *cloud.Error {
 		return cloud.BadRequest("NoAddressPrefixOrPoolProvided", "Subnet %s must have an address prefix.", c.id)
 	}
 	for _, sibling := range c.siblings {
-		others, _ := parsePrefixes(sibling.id, subnetPrefixTexts(sibling.doc)) // checked with the sibling
-		for _, other := range others {
+		if sibling.prefixes == nil {
+			sibling.prefixes, _ = parsePrefixes(sibling.id, subnetPrefixTexts(sibling.doc)) // checked with the sibling
+		}
+		for _, other := range sibling.prefixes {
 			if slices.ContainsFunc(prefixes, other.Overlaps) {
 				return cloud.BadRequest("NetcfgSubnetRangesOverlap", "Subnet '%s' is not valid because its IP address range overlaps with that of subnet '%s'.", c.name, sibling.name)
 			}

@@ -48,6 +48,7 @@ func completeConfigurations(all []doc.Object) bool {
 }
 
 func renderInterface(r *cloud.Resource, view doc.Object) {
+	view.Fill(rowOf("networkInterfaces").defaults) // a thousand stamped interfaces need not each store them
 	properties := view.Ensure("properties")
 	properties.Set("dnsSettings.internalDomainNameSuffix", strings.ReplaceAll(r.GUID("dns"), "-", "")[:26]+".bx.internal.cloudapp.net")
 	if r.Namespace != namespace {
@@ -119,7 +120,6 @@ func Stamp(holder *cloud.Resource, suffix string, template doc.Object) *cloud.Re
 	document := doc.Object{"properties": template.Object("properties").Clone()}
 	configurations := document.Objects("properties.ipConfigurations")
 	document.Delete("properties.ipConfigurations", "properties.deleteOption")
-	document.Fill(rowOf("networkInterfaces").defaults)
 	nic := holder.Add(suffix, document)
 	nic.State, nic.Etag = cloud.Succeeded, `W/"`+nic.GUID("etag")+`"`
 	nic.Link()

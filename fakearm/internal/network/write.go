@@ -3,6 +3,7 @@ package network
 import (
 	"cmp"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +30,8 @@ type change struct {
 	// siblings are the documents of the same collection, as they will be.
 	siblings []*change
 	children []*change
+	// prefixes are a subnet's, once they have been parsed.
+	prefixes []netip.Prefix
 }
 
 // write is a PUT. Everything is checked before anything is stored.

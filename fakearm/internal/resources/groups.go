@@ -2,7 +2,6 @@
 package resources
 
 import (
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/azsim/azsim/fakearm/internal/catalog"
 	"github.com/azsim/azsim/fakearm/internal/cloud"
-	"github.com/azsim/azsim/fakearm/internal/doc"
 )
 
 // Register adds the provider's types to a cloud.
@@ -76,7 +74,7 @@ func RemoveGroup(group *cloud.Resource) *cloud.Error {
 	for removed := true; removed; {
 		removed = false
 		for _, r := range slices.Backward(group.AllChildren()) {
-			if !r.Gone() && !usedOutside(r, r) {
+			if !r.Gone() && !r.UsedOutside(r) {
 				c.Remove(r)
 				removed = true
 			}
@@ -84,7 +82,7 @@ func RemoveGroup(group *cloud.Resource) *cloud.Error {
 	}
 	var blocked []string
 	for _, r := range group.AllChildren() {
-		if usedOutside(r, group) {
+		if r.UsedOutside(group) {
 			blocked = append(blocked, r.ID)
 		}
 	}
@@ -94,81 +92,4 @@ func RemoveGroup(group *cloud.Resource) *cloud.Error {
 	}
 	c.Remove(group) // with whatever refers in a circle
 	return nil
-}
-
-func usedOutside(r, boundary *cloud.Resource) bool {
-	for part := range r.Tree() {
-		if slices.ContainsFunc(part.Referrers(), func(user *cloud.Resource) bool { return !user.Within(boundary) }) {
-			return true
-		}
-	}
-	return false
-}
-
-func listGroups(q *cloud.Request) (*cloud.Response, *cloud.Error) {
-	groups, err := filter(q, q.Members())
-	if err != nil {
-		return nil, err
-	}
-	return q.Page(groups, (*cloud.Resource).JSON)
-}
-
-// listResources lists the top-level resources of a group or a subscription, without their properties.
-func listResources(q *cloud.Request) (*cloud.Response, *cloud.Error) {
-	groups := []*cloud.Resource{q.Resource}
-	if q.Path.Group == "" {
-		groups = q.Cloud.OfType(q.Path.Subscription, "Microsoft.Resources/resourceGroups")
-	}
-	var all []*cloud.Resource
-	for _, group := range groups {
-		all = append(all, slices.DeleteFunc(group.AllChildren(), func(r *cloud.Resource) bool { return !r.Doc.Has("location") })...)
-	}
-	all, err := filter(q, cloud.ByAge(all))
-	if err != nil {
-		return nil, err
-	}
-	return q.Page(all, func(r *cloud.Resource) []byte {
-		view := doc.Object{"id": r.ID, "name": r.Name, "type": r.FullType()}
-		view.Keep(r.Doc, "location", "tags", "sku", "kind", "zones", "managedBy", "identity", "plan", "extendedLocation")
-		if q.Query.Has("$expand") {
-			view["createdTime"], view["provisioningState"] = cloud.Timestamp(r.Created), r.State
-		}
-		return view.JSON()
-	})
-}
-
-var (
-	conjunction = regexp.MustCompile(`(?i)\s+and\s+`)
-	comparison  = regexp.MustCompile(`(?i)^\s*(tagName|tagValue|resourceType|resourceGroup|name|location)\s+eq\s+'([^']*)'\s*$`)
-)
-
-// filter applies a $filter of equalities joined by "and".
-func filter(q *cloud.Request, all []*cloud.Resource) ([]*cloud.Resource, *cloud.Error) {
-	expression := q.Query.Get("$filter")
-	if expression == "" {
-		return all, nil
-	}
-	want := map[string]string{}
-	for _, term := range conjunction.Split(expression, -1) {
-		match := comparison.FindStringSubmatch(term)
-		if match == nil {
-			return nil, cloud.Errorf(http.StatusBadRequest, "InvalidFilterInQueryString", "Invalid $filter '%s' specified in the query string.", expression)
-		}
-		want[strings.ToLower(match[1])] = match[2]
-	}
-	return slices.DeleteFunc(all, func(r *cloud.Resource) bool {
-		have := map[string]string{"resourcetype": r.FullType(), "resourcegroup": r.Group, "name": r.Name, "location": r.Region()}
-		tags := r.Doc.Object("tags")
-		for _, name := range tags.Names() {
-			if strings.EqualFold(name, want["tagname"]) {
-				have["tagname"], have["tagvalue"] = name, doc.Scalar(tags[name])
-			}
-		}
-		for field, value := range want {
-			if !strings.EqualFold(have[field], value) {
-				return true
-			}
-		}
-		return false
-	}), nil
 }
