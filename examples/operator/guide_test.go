@@ -38,28 +38,40 @@ func TestTheRaceIsFoundShrunkAndReplayed(t *testing.T) {
 	g.Expect(replayed).To(ContainSubstring(regexp.MustCompile(`seed \d+ failed after .*, digest \w+\n`).FindString(found) + " "))
 }
 
-func TestTheGuidesFirstTestPassesInAModuleOfItsOwn(t *testing.T) {
+func read(g Gomega, path string) string {
+	data, err := os.ReadFile(path)
+	g.Expect(err).NotTo(HaveOccurred())
+	return string(data)
+}
+
+// newModule returns the folder of a module, outside the repository, with one test.
+func newModule(t *testing.T, test string) string {
 	g, module := NewWithT(t), t.TempDir()
 	root, err := filepath.Abs("../..")
 	g.Expect(err).NotTo(HaveOccurred())
-	read := func(name string) string {
-		data, err := os.ReadFile(filepath.Join(root, name))
-		g.Expect(err).NotTo(HaveOccurred())
-		return string(data)
-	}
-	_, test, _ := strings.Cut(read("docs/your-controllers.md"), "```go\n")
-	test, _, _ = strings.Cut(test, "```")
-	g.Expect(strings.Count(test, "\n")).To(BeNumerically("<=", 40))
-
 	// These requirements stand in for `go mod tidy`, which would need the network.
-	requirements := strings.Replace(read("go.mod"), "module github.com/azsim/azsim", "module example.com/mine", 1) +
+	requirements := strings.Replace(read(g, "../../go.mod"), "module github.com/azsim/azsim", "module example.com/mine", 1) +
 		"require github.com/azsim/azsim v0.0.0\nreplace github.com/azsim/azsim => " + strconv.Quote(root) + "\n"
-	for name, content := range map[string]string{"go.mod": requirements, "go.sum": read("go.sum"), "operator_test.go": test} {
+	for name, content := range map[string]string{"go.mod": requirements, "go.sum": read(g, "../../go.sum"), "mine_test.go": test} {
 		g.Expect(os.WriteFile(filepath.Join(module, name), []byte(content), 0o600)).To(Succeed())
 	}
+	return module
+}
+
+func TestTheGuidesFirstTestPassesInAModuleOfItsOwn(t *testing.T) {
+	g := NewWithT(t)
+	_, test, _ := strings.Cut(read(g, "../../docs/your-controllers.md"), "```go\n")
+	test, _, _ = strings.Cut(test, "```")
+	g.Expect(strings.Count(test, "\n")).To(BeNumerically("<=", 40))
+	module := newModule(t, test)
 	g.Expect(os.CopyFS(filepath.Join(module, "crd"), os.DirFS("crd"))).To(Succeed())
 
 	g.Expect(shell(t, module, "go test -v")).To(ContainSubstring("--- PASS: TestOperator"))
 	g.Expect(shell(t, module, "go list -test -deps | grep -e azsim -e cluster-api")).To(And(
 		ContainSubstring("azsim/harness"), Not(MatchRegexp(`cluster-api|azsim/controllers|azsim/scenarios`))))
+}
+
+func TestAProviderFromAnotherModulePassesTheLifecycle(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(shell(t, newModule(t, read(g, "testdata/provider_test.go")), "go test -v")).To(ContainSubstring("--- PASS: TestProvider"))
 }

@@ -108,18 +108,22 @@ type outcome struct {
 	Body     any
 }
 
-func play(t *testing.T, backend string, story story) (outcomes []outcome) {
+func play(t *testing.T, backend string, story story, webhooks bool) (outcomes []outcome) {
 	cluster := open(t, backend)
 	var version string
 	versions := map[any][]any{}
 	for _, s := range story.steps {
 		var o outcome
 		s.name, s.body = backend+": "+s.name, strings.ReplaceAll(s.body, "$VERSION", version)
-		response := do(t, cluster, s, func(phase apiserver.Phase, r *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
+		admit := func(phase apiserver.Phase, r *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 			o.Reviews = append(o.Reviews, fmt.Sprint(phase, " ", r.Operation, " ", r.Kind, r.Resource, r.SubResource, " ", r.Namespace, "/", r.Name,
 				" new:", len(r.Object.Raw) > 0, " old:", len(r.OldObject.Raw) > 0, " dry:", *r.DryRun, " by:", r.UserInfo))
 			return nil
-		})
+		}
+		if !webhooks {
+			admit = nil
+		}
+		response := do(t, cluster, s, admit)
 		version = cmp.Or(gjson.GetBytes(response.Body, "metadata.resourceVersion").Str, version)
 		body := volatile.ReplaceAll(response.Body, nil)
 		if !story.loose {
@@ -171,14 +175,16 @@ func normalize(document any, versions map[any][]any) {
 
 func TestServersAgree(t *testing.T) {
 	for _, story := range stories {
-		t.Run(story.name, func(t *testing.T) {
-			want, got := play(t, "envtest", story), play(t, "embedded", story)
-			for i, s := range story.steps {
-				if diff := gocmp.Diff(want[i], got[i]); diff != "" {
-					t.Errorf("%s (-envtest +embedded):\n%s", s.name, diff)
+		for _, webhooks := range []bool{false, true} { // the embedded server takes a shortcut without
+			t.Run(fmt.Sprintf("%s, webhooks %t", story.name, webhooks), func(t *testing.T) {
+				want, got := play(t, "envtest", story, webhooks), play(t, "embedded", story, webhooks)
+				for i, s := range story.steps {
+					if diff := gocmp.Diff(want[i], got[i]); diff != "" {
+						t.Errorf("%s (-envtest +embedded):\n%s", s.name, diff)
+					}
 				}
-			}
-		})
+			})
+		}
 	}
 }
 

@@ -5,7 +5,8 @@
 // k8s.io/apiextensions-apiserver) over an in-memory tree, with everything that
 // runs in the background left out: no listener, etcd, informer, controller or
 // watch cache. A kind's handlers are built when it is first used, and all the
-// clusters of a backend share them.
+// clusters of a backend share them. The commonest writes of custom resources
+// take a shortcut past those handlers, with the same result.
 //
 // Custom resources are pruned, defaulted and validated as in kube-apiserver.
 // The rules of built-in kinds live in k8s.io/kubernetes, which cannot be
