@@ -28,6 +28,15 @@ func satisfies(resource json.RawMessage, spec asoapi.Document, children []string
 	return err == nil && contains(gjson.ParseBytes(resource), gjson.ParseBytes(wanted))
 }
 
+// drifted reports whether a resource differs from a spec in a property that the spec gives.
+func drifted(resource json.RawMessage, spec asoapi.Document, property string) bool {
+	if property == "" || spec.Properties == nil {
+		return false
+	}
+	wanted := gjson.GetBytes(spec.Properties.Raw, property)
+	return wanted.Exists() && !contains(gjson.GetBytes(resource, "properties."+property), wanted)
+}
+
 // contains allows for what ARM does to a document: it adds fields, leaves out
 // switches that are off, and changes the case of IDs.
 func contains(actual, wanted gjson.Result) bool {

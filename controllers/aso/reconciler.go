@@ -112,10 +112,10 @@ func (p *pass) observe(actual json.RawMessage) error {
 	return nil
 }
 
-// converge writes the resource if it is absent, broken or behind the spec.
+// converge writes the resource if it is absent, broken, drifted or behind the spec.
 func (p *pass) converge(ctx context.Context, actual json.RawMessage) error {
 	spec, generation := p.Object.GetResource().Spec.Document, p.Object.GetGeneration()
-	if actual != nil && !azure.Broken(provisioningState(actual)) {
+	if actual != nil && !azure.Broken(provisioningState(actual)) && !drifted(actual, spec, p.kind.Restored) {
 		// With no record of what was applied, as after a move, the resource itself is the record.
 		if p.status.AppliedGeneration == generation || p.status.AppliedGeneration == 0 && satisfies(actual, spec, p.kind.Children) {
 			p.status.AppliedGeneration = generation

@@ -25,6 +25,8 @@ type Kind struct {
 	// Children are the properties that list resources with objects of their own.
 	// An update sends them back as it found them, or ARM would delete them.
 	Children []string
+	// Restored is a property that is written again whenever Azure has another value than the spec.
+	Restored string
 }
 
 // The kinds.
@@ -36,7 +38,7 @@ var (
 	BastionHost     = kind[network2022.BastionHost, network2022.BastionHostList]("providers/Microsoft.Network/bastionHosts")
 	PrivateEndpoint = kind[network2022.PrivateEndpoint, network2022.PrivateEndpointList]("providers/Microsoft.Network/privateEndpoints")
 	ManagedCluster  = kind[containerservice.ManagedCluster, containerservice.ManagedClusterList]("providers/Microsoft.ContainerService/managedClusters", "agentPoolProfiles")
-	AgentPool       = kind[containerservice.ManagedClustersAgentPool, containerservice.ManagedClustersAgentPoolList]("agentPools")
+	AgentPool       = kind[containerservice.ManagedClustersAgentPool, containerservice.ManagedClustersAgentPoolList]("agentPools").restoring("count")
 
 	// All lists every kind, parents first.
 	All = []*Kind{ResourceGroup, VirtualNetwork, NatGateway, Subnet, BastionHost, PrivateEndpoint, ManagedCluster, AgentPool}
@@ -56,6 +58,11 @@ func kind[T, L any, PT interface {
 		Path:     path,
 		Children: children,
 	}
+}
+
+func (k *Kind) restoring(property string) *Kind {
+	k.Restored = property
+	return k
 }
 
 // ID returns the ARM ID of the resource that a spec of this kind stands for.
