@@ -7,7 +7,6 @@ import (
 	"path"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
-	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/azsim/azsim/controllers/api/v1beta1"
@@ -185,11 +184,11 @@ func (m *machine) reconcileAvailabilitySet(ctx context.Context) error {
 	return err
 }
 
-// deleteAvailabilitySet deletes the set with its last machine.
+// deleteAvailabilitySet deletes the set with its last machine. Azure is left to
+// say whether this is the last: a read may still list machines that are gone.
 func (m *machine) deleteAvailabilitySet(ctx context.Context) error {
-	set, err := azure.Get[armcompute.AvailabilitySet](ctx, m.ARM, m.availabilitySetID(), nil)
-	if set == nil || len(ptr.Deref(set.Properties, armcompute.AvailabilitySetProperties{}).VirtualMachines) > 0 {
+	if err := m.Ops.Remove(ctx, m.availabilitySet(), false); azure.Code(err) != "OperationNotAllowed" {
 		return err
 	}
-	return m.Ops.Remove(ctx, m.availabilitySet(), false)
+	return nil
 }
