@@ -12,35 +12,49 @@ import (
 // cost is what it takes to fill an Azure, to read one resource of it, and to empty it.
 type cost struct{ time, memory, get float64 }
 
-// measure fills a new Azure. The function returns the address to read.
-func measure(b *testing.B, size int, fill func(a *azure, size int) string) cost {
-	a := newNetwork(b, fakearm.Options{NoThrottle: true})
-	for range 10_000 { // a full request log, so that its bound does not flatter the large case
+// measure returns the mean cost of filling a new Azure, so many times. The function returns the address to read.
+func measure(b *testing.B, times, size int, fill func(a *azure, size int) string) cost {
+	const reads = 10_000 // which fill the request log, so that its growth is in neither case's memory
+	a := newAzure(b, fakearm.Options{NoThrottle: true})
+	for range reads {
 		a.get(group)
 	}
-	before, start := heapInUse(), time.Now()
-	address := fill(a, size)
-	took := time.Since(start)
-	memory := heapInUse() - before
+	var total cost
+	for i := range times {
+		a.create(group, eastus)
+		a.create(vnet, vnetBody)
+		var before int64
+		if i == 0 {
+			before = heapInUse()
+		}
+		start := time.Now()
+		address := fill(a, size)
+		total.time += float64(time.Since(start))
+		if i == 0 {
+			total.memory = float64(heapInUse() - before)
+		}
 
-	const reads = 2000
-	start = time.Now()
-	for range reads {
-		a.get(address)
+		start = time.Now()
+		for range reads / times {
+			a.get(address)
+		}
+		total.get += float64(time.Since(start))
+
+		start = time.Now()
+		a.delete(group).ends("Succeeded")
+		total.time += float64(time.Since(start))
 	}
-	get := time.Since(start) / reads
-
-	start = time.Now()
-	a.delete(group).ends("Succeeded")
-	return cost{float64(took + time.Since(start)), float64(memory), float64(get)}
+	return cost{total.time / float64(times), total.memory, total.get / reads}
 }
 
 // compare reports the median ratios of the costs of a size and a tenth of it.
+// The small case runs ten times, so that both are timed for about as long, and
+// meet the collector and the machine's other work alike.
 func compare(b *testing.B, size int, fill func(a *azure, size int) string) {
 	var times, memories, gets []float64
 	for b.Loop() {
 		for range 5 {
-			small, large := measure(b, size/10, fill), measure(b, size, fill)
+			small, large := measure(b, 10, size/10, fill), measure(b, 1, size, fill)
 			times, memories, gets = append(times, large.time/small.time), append(memories, large.memory/small.memory), append(gets, large.get/small.get)
 		}
 	}

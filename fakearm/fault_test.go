@@ -60,6 +60,11 @@ func TestLimitsAndDurationsCanBeSet(t *testing.T) {
 	a.advance(7 * time.Minute)
 	creation.poll().has("status", "InProgress")
 	a.put(networks+"routeTables/t", eastus).refused(429, "RetryableError")
+
+	misspelt := fakearm.Options{Durations: map[string]time.Duration{"vm.creat": time.Second}}
+	if err := misspelt.Validate(); !strings.Contains(fmt.Sprint(err), `unknown duration "vm.creat"`) {
+		t.Errorf("a misspelt name gave %v", err)
+	}
 }
 
 func TestWhichRequestsARuleHits(t *testing.T) {

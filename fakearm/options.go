@@ -1,6 +1,11 @@
 package fakearm
 
-import "time"
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
 
 // Options configure a [Server]. The zero value is Azure as it usually behaves,
 // throttling included.
@@ -40,6 +45,23 @@ type Options struct {
 	RestrictedSizes []string
 	// PageSize is the most items in one page of a list. Zero means 1,000.
 	PageSize int
+}
+
+// Validate reports a name in Limits or Durations that the fake does not know.
+func (o Options) Validate() error {
+	if err := checkNames("limit", o.Limits, DefaultLimits); err != nil {
+		return err
+	}
+	return checkNames("duration", o.Durations, DefaultDurations)
+}
+
+func checkNames[T any](what string, given map[string]T, defaults func() map[string]T) error {
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if _, known := defaults()[name]; !known {
+			return fmt.Errorf("fakearm: unknown %s %q; want one of %v", what, name, slices.Sorted(maps.Keys(defaults())))
+		}
+	}
+	return nil
 }
 
 // Limit is the size of a token bucket, which starts full and gains Refill

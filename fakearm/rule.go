@@ -37,7 +37,8 @@ const (
 	// preempts it, its resource is deleted, or the fault is removed.
 	StickOperation Effect = "stuck"
 	// FailOperation ends the operation as Failed, with the rule's error. With
-	// Code "OperationPreempted" it ends as Canceled, and its work is not done.
+	// Code "OperationPreempted" it ends as Canceled, and what it was to delete,
+	// or to do to machines, is not done.
 	FailOperation Effect = "fail"
 )
 
@@ -73,8 +74,8 @@ var (
 type Rule struct {
 	// Method, Group, Type, Name, Action and Caller select requests, in the
 	// words of [Target] and without regard to case. An empty one matches
-	// everything, polls included, but logging in needs Type "login". Group, Name and Caller may be patterns for
-	// [path.Match].
+	// everything, polls included, but logging in needs Type "login". Group,
+	// Name and Caller may be patterns for [path.Match].
 	Method string
 	Group  string
 	Type   string

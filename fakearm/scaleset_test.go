@@ -53,6 +53,9 @@ func TestOverprovisioningLeavesGaps(t *testing.T) {
 	a := newNetwork(t, fakearm.Options{CoreQuota: 20})
 	put := a.put(pool, strings.Replace(scaleSetBody(10, "", ""), `"overprovision":false,`, "", 1))
 	a.get(instancesURL).has("value.#", "15")
+	for id := range 14 { // some of these are spares, which must go all the same
+		a.post(fmt.Sprint(instancesURL, "/", id, "/restart"), "").is(202)
+	}
 	put.ends("Succeeded")
 	if ids := a.get(instancesURL).has("value.#", "10").text("value.#.instanceId"); ids == `["0","1","2","3","4","5","6","7","8","9"]` {
 		t.Errorf("IDs %s have no gap", ids)

@@ -49,8 +49,12 @@ type Server struct {
 	summary  summaryCache
 }
 
-// New returns an Azure with nothing in it.
+// New returns an Azure with nothing in it. It panics on options that fail
+// [Options.Validate], because a misspelt limit would otherwise test nothing.
 func New(options Options) *Server {
+	if err := options.Validate(); err != nil {
+		panic(err)
+	}
 	if options.Now == nil {
 		options.Now = time.Now
 	}

@@ -46,15 +46,6 @@ func (c *Cloud) Call(caller, method, id string, body doc.Object) (*Operation, *E
 	return response.Operation, nil
 }
 
-// Change runs an edit that no request makes.
-func (c *Cloud) Change(cause Cause, edit func()) {
-	previous := c.cause
-	c.version++
-	c.cause = cause
-	edit()
-	c.cause = previous
-}
-
 func (c *Cloud) handle(q *Request) (*Response, *Kind, *Error) {
 	q.Cloud, c.cause = c, q.Cause
 	if q.Path.IsPoll() {

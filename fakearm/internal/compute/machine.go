@@ -222,6 +222,9 @@ var (
 // act starts an action. The machine is Updating meanwhile (documented).
 func (m *machine) act(op *cloud.Operation, a action) {
 	switch keepsPower := a.after == ""; {
+	case m.spare && m.task.Pending(): // it is going, whatever it is told
+		op.Adopt(m.task)
+		return
 	case keepsPower && m.task.Pending():
 		if a.upgrades {
 			m.applyModel()

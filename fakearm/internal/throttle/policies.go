@@ -85,40 +85,53 @@ var policies = func() map[string]policy {
 	return all
 }()
 
+// policyOf says which of Compute's policies a request falls under (recorded).
 func policyOf(method string, path armpath.Path) policy {
-	name, perResource := "", true
-	read := classOf(method) == reads
-	removes := method == http.MethodDelete || path.Tail == "deallocate" || path.Tail == "simulateEviction"
-	switch path.Type {
-	case "":
-		name, perResource = map[string]string{"virtualMachines": "HighCostGet", "virtualMachineScaleSets": "HighCostGetVMScaleSet"}[path.Tail], false
-	case "locations/operations":
-		name = "GetOperation"
-	case "virtualMachines", "virtualMachines/extensions":
-		name = first(read, "LowCostGet", first(removes, "DeleteVM", first(method == http.MethodPut, "PutVM", "UpdateVM")))
-	case "virtualMachineScaleSets":
-		perResource = method != http.MethodPost
-		switch {
-		case read:
-			name = first(path.Tail == "", "GetVMScaleSet", "HighCostGetVMScaleSet")
-		case removes || path.Tail == "powerOff":
-			name = "DeleteVMScaleSet"
-		default:
-			name = first(method == http.MethodPut, "CreateVMScaleSet", "VMScaleSetActions")
-		}
-	case "virtualMachineScaleSets/virtualMachines":
-		name = first(read, "GetVMScaleSetVM", first(removes, "DeleteVMScaleSetVM", "VMScaleSetVMActions"))
-	}
-	p := policies[name]
-	if !perResource {
+	p := policies[policyName(method, path)]
+	// Lists of a group and batches of instances are not charged to a resource.
+	if path.Type == "" || path.Type == "virtualMachineScaleSets" && method == http.MethodPost {
 		p.resource = ""
 	}
 	return p
 }
 
-func first(condition bool, then, otherwise string) string {
-	if condition {
-		return then
+func policyName(method string, path armpath.Path) string {
+	var (
+		machine  = path.Type == "virtualMachines" || path.Type == "virtualMachines/extensions"
+		set      = path.Type == "virtualMachineScaleSets"
+		instance = path.Type == "virtualMachineScaleSets/virtualMachines"
+		read     = classOf(method) == reads
+		removes  = method == http.MethodDelete || path.Tail == "deallocate" || path.Tail == "simulateEviction"
+	)
+	switch {
+	case path.Type == "locations/operations":
+		return "GetOperation"
+	case path.Type == "" && path.Tail == "virtualMachines":
+		return "HighCostGet"
+	case path.Type == "" && path.Tail == "virtualMachineScaleSets", set && read && path.Tail != "":
+		return "HighCostGetVMScaleSet"
+	case machine && read:
+		return "LowCostGet"
+	case machine && removes:
+		return "DeleteVM"
+	case machine && method == http.MethodPut:
+		return "PutVM"
+	case machine:
+		return "UpdateVM"
+	case set && read:
+		return "GetVMScaleSet"
+	case set && (removes || path.Tail == "powerOff"):
+		return "DeleteVMScaleSet"
+	case set && method == http.MethodPut:
+		return "CreateVMScaleSet"
+	case set:
+		return "VMScaleSetActions"
+	case instance && read:
+		return "GetVMScaleSetVM"
+	case instance && removes:
+		return "DeleteVMScaleSetVM"
+	case instance:
+		return "VMScaleSetVMActions"
 	}
-	return otherwise
+	return ""
 }
