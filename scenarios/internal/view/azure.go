@@ -95,7 +95,7 @@ func (v *View) Mismatches() []string {
 			mismatches = append(mismatches, c.mismatchesIn(pool)...)
 		}
 		for _, machine := range c.ofKind("Machine") {
-			claimed = append(claimed, machine.Spec.ProviderID)
+			claimed = append(claimed, c.providerID(machine))
 		}
 		for _, id := range slices.Sorted(maps.Keys(c.nodes)) {
 			if id != "" && !slices.Contains(claimed, id) {
@@ -122,7 +122,7 @@ func (c *cluster) mismatchesIn(pool *Object) []string {
 		owned := func(kind string, owner *Object) (ids []string) {
 			for _, o := range c.ofKind(kind) {
 				if o.Owner(owner.Kind) == owner.Metadata.Name {
-					ids = append(ids, o.Spec.ProviderID)
+					ids = append(ids, c.providerID(o))
 				}
 			}
 			return ids

@@ -115,7 +115,7 @@ func (c *cluster) awaitedByCluster() string {
 }
 
 func (v *View) awaitedByMachine(c *cluster, machine *Object) string {
-	id := machine.Spec.ProviderID
+	id := c.providerID(machine)
 	instance, exists := c.machines[id]
 	switch {
 	case id == "":
@@ -155,7 +155,7 @@ func (c *cluster) providerIDs(group *Object) []string {
 	var ids []string
 	for _, machine := range c.ofKind("Machine") {
 		if c.group(machine) == group {
-			ids = append(ids, machine.Spec.ProviderID)
+			ids = append(ids, c.providerID(machine))
 		}
 	}
 	return ids
@@ -211,7 +211,7 @@ func (c *cluster) blocked() map[*Object]bool {
 	}
 	machines := c.ofKind("Machine")
 	for _, machine := range machines {
-		if machine.Deleting() || !c.stopped(machine.Spec.ProviderID) && !c.lost(machine) {
+		if machine.Deleting() || !c.stopped(c.providerID(machine)) && !c.lost(machine) {
 			continue
 		}
 		blocked[machine], blocked[c.group(machine)] = true, true
@@ -236,7 +236,7 @@ func (c *cluster) stopped(providerID string) bool {
 
 // lost reports whether a Machine has no virtual machine and its provider has given up.
 func (c *cluster) lost(machine *Object) bool {
-	_, exists := c.machines[machine.Spec.ProviderID]
+	_, exists := c.machines[c.providerID(machine)]
 	infrastructure := c.infrastructure(machine)
 	return !exists && infrastructure != nil && infrastructure.Status.FailureReason != ""
 }

@@ -183,7 +183,7 @@ func (v *View) Machines() []Machine {
 			machines = append(machines, m)
 		}
 		for _, machine := range c.ofKind("Machine") {
-			add(machine.Metadata.Name, machine.Status.Phase, machine.Spec.ProviderID, c.group(machine))
+			add(machine.Metadata.Name, machine.Status.Phase, c.providerID(machine), c.group(machine))
 		}
 		for _, pool := range c.ofKind("MachinePool") {
 			if !c.hasMachines(pool) {
@@ -204,6 +204,15 @@ func (c *cluster) hasMachines(pool *Object) bool {
 
 func (c *cluster) infrastructure(o *Object) *Object {
 	return c.find(cmp.Or(o.Spec.InfrastructureRef, o.Spec.Template.Spec.InfrastructureRef))
+}
+
+// providerID falls back on the infrastructure's, which a Machine is given only
+// once that is ready.
+func (c *cluster) providerID(o *Object) string {
+	if infrastructure := c.infrastructure(o); o.Spec.ProviderID == "" && infrastructure != nil {
+		return infrastructure.Spec.ProviderID
+	}
+	return o.Spec.ProviderID
 }
 
 // shortID returns "workers/3" for an instance's provider ID.

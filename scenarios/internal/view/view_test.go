@@ -124,6 +124,11 @@ func TestFindings(t *testing.T) {
 		{"no bootstrap data", func(w *world) {
 			w.add("KubeadmConfig", "p", `{"kind":"MachinePool","name":"p"}`, `"spec":{"files":[{"contentFrom":{"secret":{"name":"s"}}}]}`)
 		}, pending, "its files need secret/s"},
+		{"refused before its Machine has an ID", func(w *world) {
+			delete(w.objects, "Node/n")
+			w.edit("Machine/p-0", `"providerID"`, `"infrastructureRef":{"kind":"AzureMachinePoolMachine","name":"p-0"},"other"`)
+			w.refusal = "no token"
+		}, func(v *View) []string { return append(v.Mismatches(), pending(v)...) }, "cannot join: no token"},
 		{"deleting", func(w *world) {
 			w.edit("Machine/p-0", `"labels"`, `"deletionTimestamp":"t","finalizers":["f"],"labels"`)
 		}, pending, "machine/p-0: being deleted, held by f"},
