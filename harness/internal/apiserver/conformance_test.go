@@ -264,6 +264,7 @@ func TestUnservableCRDsAreRefused(t *testing.T) {
 			c.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.WebhookConverter}
 		},
 		"metadata.name must be": func(c *crd) { c.Name = "other" },
+		`not "Widget."`:         func(c *crd) { c.Spec.Names.Kind += "." },
 		"has no schema":         func(c *crd) { c.Spec.Versions[1].Schema = nil },
 		"storage version":       func(c *crd) { c.Spec.Versions[0].Storage = false },
 	} {

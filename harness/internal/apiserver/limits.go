@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
@@ -13,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apiserver/pkg/endpoints/request"
 )
 
@@ -93,8 +95,8 @@ func checkCRD(crd *apiextensionsv1.CustomResourceDefinition) error {
 		return errors.New("conversion webhooks are not supported: serve one version, or set spec.conversion.strategy to None")
 	case crd.Name != name:
 		return fmt.Errorf("metadata.name must be spec.names.plural and spec.group: %q", name)
-	case spec.Names.Kind == "":
-		return errors.New("spec.names.kind is required")
+	case len(validation.IsDNS1035Label(strings.ToLower(spec.Names.Kind))) > 0:
+		return fmt.Errorf("spec.names.kind must be a letter followed by letters and digits, not %q", spec.Names.Kind)
 	case spec.Scope != apiextensionsv1.NamespaceScoped && spec.Scope != apiextensionsv1.ClusterScoped:
 		return errors.New("spec.scope must be Namespaced or Cluster")
 	}
