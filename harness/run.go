@@ -81,7 +81,7 @@ func (h *Harness) Run(ctx context.Context, options Options, main func(*World) er
 
 	turn.Lock()
 	defer turn.Unlock()
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), options.Azure.Validate()); err != nil {
 		return &Result{Seed: options.Seed, Err: err}
 	}
 	w := newWorld(h, options)
