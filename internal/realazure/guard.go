@@ -37,8 +37,8 @@ func newGuard(n *names, options Options) *guard {
 
 // outbound is a request as Azure will get it.
 type outbound struct {
-	method, path, body string
-	target             fakearm.Target
+	method, path, query, body string
+	target                    fakearm.Target
 	// reserved holds the counts of instances from before the request.
 	reserved map[string]int
 }

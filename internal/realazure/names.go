@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -70,6 +71,19 @@ func (n *names) realPath(path string) string {
 		path = parts[1] + "/resourceGroups/" + n.first + "/" + parts[2]
 	}
 	return n.toReal(path)
+}
+
+// realQuery renames the IDs in a filter. It leaves other parameters byte for
+// byte, since Azure signs those of its polling URLs.
+func (n *names) realQuery(query string) string {
+	parameters := strings.Split(query, "&")
+	for i, parameter := range parameters {
+		name, escaped, _ := strings.Cut(parameter, "=")
+		if value, err := url.QueryUnescape(escaped); err == nil && n.toReal(value) != value {
+			parameters[i] = name + "=" + strings.ReplaceAll(url.QueryEscape(n.toReal(value)), "+", "%20")
+		}
+	}
+	return strings.Join(parameters, "&")
 }
 
 // realBody renames what a write refers to and what has to be unique in Azure,

@@ -216,6 +216,13 @@ func TestRoleAssignmentIsScopedToTheRun(t *testing.T) {
 	}
 }
 
+func TestFiltersAreRenamedAndSignaturesLeftAlone(t *testing.T) {
+	const query = "s=a+b%2f&%24filter=id%20eq%20%27%2FresourceGroups%2Fdemo%2Fx%27"
+	if got, want := demoGuard().realQuery(query), strings.Replace(query, "demo", "demo-azsim-run", 1); got != want {
+		t.Errorf("got %s; want %s", got, want)
+	}
+}
+
 func TestInstancesAreCountedAcrossResources(t *testing.T) {
 	g := demoGuard()
 	for i, step := range []struct {

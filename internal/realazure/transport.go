@@ -46,7 +46,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 	}
 	sent := request.Clone(ctx)
-	sent.URL.Path, sent.URL.RawPath = out.path, ""
+	sent.URL.Path, sent.URL.RawPath, sent.URL.RawQuery = out.path, "", out.query
 	sent.Header.Del("Accept-Encoding") // the reply has to be readable here
 	sent.Header.Del("Content-Length")
 	sent.Body, sent.GetBody, sent.ContentLength = nil, nil, int64(len(out.body))
@@ -87,10 +87,13 @@ func (t *transport) admit(request *http.Request, body string) (*outbound, error)
 		return nil, fmt.Errorf("%s to %s://%s is refused: this run talks only to %s", request.Method, request.URL.Scheme, request.URL.Host, t.endpoint.Host)
 	}
 	out, err := t.guard.admit(request.Method, request.URL.Path, body)
-	if err == nil && out.isWrite() {
+	if err != nil {
+		return nil, err
+	}
+	if out.query = t.guard.realQuery(request.URL.RawQuery); out.isWrite() {
 		t.writing.Add(1)
 	}
-	return out, err
+	return out, nil
 }
 
 // close refuses further requests, waits for the writes under way, and returns
