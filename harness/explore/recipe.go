@@ -48,7 +48,7 @@ var recipes = []recipe{
 	{harness.FaultStale, changedReads, func(d draft) {
 		d.Nth, d.Count, d.Delay = d.occurrence()+1, oneOf(d, 1, 3, 8), d.seconds(5, 20, 45)
 	}, 2},
-	{harness.FaultShuffle, longLists, func(d draft) { d.Count = oneOf(d, 10, 100) }, 4},
+	{harness.FaultShuffle, longLists, func(d draft) { d.Count = oneOf(d, 10, 100) }, 3},
 	{harness.FaultTag, azurePuts, func(d draft) {
 		d.once()
 		d.Tags = map[string]string{"policy": "audited"}

@@ -25,7 +25,7 @@ const (
 	azureOperations // writes that started a long-running operation
 	azurePuts
 	changedReads  // reads whose reply differed from the one before
-	longLists     // lists of two items or more
+	longLists     // lists of two resources or more
 	instanceReads // reads of one scale set instance
 	spotReads     // reads of a spot machine or scale set
 	kubeRequests
@@ -106,7 +106,7 @@ func (s *survey) addRead(e trace.Event, at selector, target fakearm.Target) {
 		s.add(changedReads, e, at)
 	}
 	s.replies[e.ARM.URL] = body
-	if gjson.GetBytes(body, "value.#").Int() > 1 {
+	if gjson.GetBytes(body, "value.1.id").Exists() {
 		s.add(longLists, e, at)
 	}
 	if target.Action == "" && strings.EqualFold(target.Type, "virtualMachineScaleSets/virtualMachines") {
