@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/labels/format"
@@ -48,11 +49,27 @@ func (m *member) ready() bool {
 
 func (p *pool) latest(m *member) bool { return m.instance != nil && m.instance.Model == p.model }
 
-// unusable reports whether an instance has failed or been evicted. One whose
-// Node is ready has only had a later operation fail, and is kept.
+// unusable reports whether an instance has failed, been evicted or missed its chance
+// to join. One whose Node is ready has only had a later operation fail, and is kept.
 func (p *pool) unusable(m *member) bool {
 	evicted := p.spec.Template.SpotVMOptions != nil && m.instance != nil && m.instance.Deallocated()
-	return evicted || azure.Broken(m.state()) && !m.ready()
+	return evicted || azure.Broken(m.state()) && !m.ready() || p.missedJoin(m)
+}
+
+const (
+	// bootstrapHashAnnotation holds the hash of the data that a pool machine's instance was made with.
+	bootstrapHashAnnotation = "sigs.k8s.io/cluster-api-provider-azure-bootstrap-hash"
+	// joinTimeout is longer than a bootstrap token lasts.
+	joinTimeout = 20 * time.Minute
+)
+
+// missedJoin reports whether an instance came up too late for its bootstrap
+// token. Unless there is newer data, a replacement would do no better.
+func (p *pool) missedJoin(m *member) bool {
+	object := m.poolMachine
+	return object != nil && m.state() == infrav1.Succeeded && object.Status.ProvisioningState == infrav1.Succeeded &&
+		object.Status.NodeRef == nil && time.Since(object.CreationTimestamp.Time) > joinTimeout &&
+		object.Annotations[bootstrapHashAnnotation] != p.bootstrapHash()
 }
 
 func (p *pool) count(match func(*member) bool) int { return len(p.filter(match)) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/cluster-api/util/labels/format"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -53,6 +54,7 @@ func (p *pool) adoptInstances(ctx context.Context) error {
 		object := &infrav1.AzureMachinePoolMachine{
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: p.object.Namespace, Name: m.name, Labels: labels, Finalizers: []string{infrav1.MachinePoolMachineFinalizer},
+				Annotations: map[string]string{bootstrapHashAnnotation: ptr.Deref(p.set.Tags[bootstrapHashTag], "")},
 			},
 			Spec: infrav1.AzureMachinePoolMachineSpec{ProviderID: azure.ProviderID(m.instance.ID), InstanceID: cmp.Or(m.instance.InstanceID, m.instance.Name)},
 		}
