@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"strings"
@@ -139,6 +140,9 @@ func (n *Narrator) readiness(e trace.Event) string {
 	}
 	change := e.Kube.Changes[0]
 	state := stateOf(e.Kube.Resource, change.After)
+	if state != "" && change.After == nil && bytes.Contains(change.Before, []byte(`"clusterctl.cluster.x-k8s.io/delete-for-move"`)) {
+		state = "has moved away"
+	}
 	if state == "" || !n.news(e.Cluster+e.Kube.Resource+change.Namespace+"/"+change.Name, state) {
 		return ""
 	}
