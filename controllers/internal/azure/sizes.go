@@ -19,7 +19,7 @@ type Sizes struct {
 
 // Size describes a size of virtual machine.
 type Size struct {
-	CPUs, MemoryGB, GPUs  float64
+	CPUs, MemoryGB        float64
 	Arm64                 bool
 	AcceleratedNetworking bool
 }
@@ -70,7 +70,7 @@ func sizeOf(sku armcompute.ResourceSKU) Size {
 		return value
 	}
 	return Size{
-		CPUs: number("vCPUs"), MemoryGB: number("MemoryGB"), GPUs: number("GPUs"),
+		CPUs: number("vCPUs"), MemoryGB: number("MemoryGB"),
 		Arm64:                 capabilities["CpuArchitectureType"] == "Arm64",
 		AcceleratedNetworking: capabilities["AcceleratedNetworkingEnabled"] == "True",
 	}
