@@ -105,6 +105,13 @@ func (m *memory) observe(e trace.Event) {
 
 func (m *memory) observeRequest(e trace.Event) {
 	record(m.stored, e)
+	for _, change := range e.Kube.Changes {
+		if change.Before == nil { // a name can come back, as when a scale set is made again
+			for _, p := range m.processes {
+				delete(p.deleted, key{e.Cluster, e.Kube.GVK.Kind, change.Namespace, change.Name})
+			}
+		}
+	}
 	p := m.passes[e.Reconcile]
 	if p != nil {
 		p.unanswered++
