@@ -2,6 +2,7 @@ version: "2"
 
 run:
   timeout: 20m
+  build-tags: [browser]
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused
@@ -14,6 +15,8 @@ linters:
     - unconvert
     - unparam
   settings:
+    misspell:
+      ignore-rules: [creater] # a field of the API server's
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -48,6 +51,10 @@ linters:
             - { pkg: github.com/azsim/azsim/scenarios, desc: controllers get no help from the simulator }
   exclusions:
     generated: lax
+    rules:
+      # Upstream's manifests and the provider's kinds are still written in v1beta1.
+      - linters: [staticcheck]
+        text: "SA1019: .*cluster-api/api/.*/v1beta1.? is deprecated"
 
 issues:
   max-issues-per-linter: 0

@@ -201,8 +201,8 @@ func TestChangesBehindTheClientsBack(t *testing.T) {
 	}
 }
 
-func roundTrip(ctx context.Context, transport http.RoundTripper, method, id, body string) (int, error) {
-	request := must(http.NewRequestWithContext(ctx, method, "https://"+fakearm.Host+id+"?api-version=1", strings.NewReader(body)))
+func askOfGroup(ctx context.Context, transport http.RoundTripper, method, body string) (int, error) {
+	request := must(http.NewRequestWithContext(ctx, method, "https://"+fakearm.Host+group+"?api-version=1", strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer fake_token")
 	response, err := transport.RoundTrip(request)
 	if err != nil {
@@ -228,18 +228,18 @@ func TestWaitingRequestsLeaveOthersFree(t *testing.T) {
 				must(f.Inject(fakearm.Rule{Effect: fakearm.Latency, Caller: "slow", Delay: time.Minute}))
 				must(f.Inject(fakearm.Rule{Effect: fakearm.LoseReply, Caller: "unlucky", Status: 504}))
 				done := make(chan int)
-				go func() { done <- must(roundTrip(ctx, f.As("held"), "PUT", group, eastus)) }()
+				go func() { done <- must(askOfGroup(ctx, f.As("held"), "PUT", eastus)) }()
 
 				start := time.Now()
-				if status := must(roundTrip(ctx, f.As("slow"), "GET", group, "")); status != 404 || time.Since(start) != time.Minute {
+				if status := must(askOfGroup(ctx, f.As("slow"), "GET", "")); status != 404 || time.Since(start) != time.Minute {
 					t.Errorf("the slow read got %d after %v", status, time.Since(start))
 				}
 				brief, cancel := context.WithTimeout(ctx, time.Second)
 				defer cancel()
-				if _, err := roundTrip(brief, f.As("held"), "GET", group, ""); !errors.Is(err, context.DeadlineExceeded) {
+				if _, err := askOfGroup(brief, f.As("held"), "GET", ""); !errors.Is(err, context.DeadlineExceeded) {
 					t.Errorf("a held request outlived its context: %v", err)
 				}
-				lost := must(roundTrip(ctx, f.As("unlucky"), "PUT", group, eastus))
+				lost := must(askOfGroup(ctx, f.As("unlucky"), "PUT", eastus))
 				hold.Release()
 				if got := fmt.Sprint(lost, <-done); got != "504 200" {
 					t.Errorf("the writes got %s; want 504, and 200 for a group that exists", got)
@@ -253,8 +253,8 @@ func TestWaitingRequestsLeaveOthersFree(t *testing.T) {
 func TestObserverLeavesNoTrace(t *testing.T) {
 	a := newAzure(t, fakearm.Options{})
 	fault := a.inject(fakearm.Rule{Effect: fakearm.Refuse})
-	got := fmt.Sprint(must(roundTrip(t.Context(), a.Observer(), "PUT", group, eastus)), must(roundTrip(t.Context(), a.Outsider(), "PUT", group, eastus)),
-		must(roundTrip(t.Context(), a.Observer(), "GET", group, "")), len(a.Requests()), len(a.Buckets()), fault.Hits())
+	got := fmt.Sprint(must(askOfGroup(t.Context(), a.Observer(), "PUT", eastus)), must(askOfGroup(t.Context(), a.Outsider(), "PUT", eastus)),
+		must(askOfGroup(t.Context(), a.Observer(), "GET", "")), len(a.Requests()), len(a.Buckets()), fault.Hits())
 	if got != "403 201 200 0 0 0" {
 		t.Errorf("statuses, log, buckets and hits are %s", got)
 	}

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
-	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"github.com/azsim/azsim/controllers/autoscaler"
@@ -110,7 +109,7 @@ func (w *world) Do(request *policy.Request) (*http.Response, error) {
 }
 
 // outside sends a request behind the client's back.
-func (w *world) outside(method, id, body string) gjson.Result {
+func (w *world) outside(method, id, body string) {
 	w.Helper()
 	request, err := http.NewRequestWithContext(context.Background(), method, "https://"+fakearm.Host+id+"?api-version=2024-03-01", strings.NewReader(body))
 	w.must(err)
@@ -122,7 +121,6 @@ func (w *world) outside(method, id, body string) gjson.Result {
 	if reply.StatusCode >= http.StatusBadRequest {
 		w.Fatalf("%s %s: %s", method, id, data)
 	}
-	return gjson.ParseBytes(data)
 }
 
 func (w *world) resizeOutside(capacity int) {
@@ -133,7 +131,7 @@ func (w *world) resizeOutside(capacity int) {
 }
 
 // inject adds a rule that must have fired by the end of the test.
-func (w *world) inject(rule fakearm.Rule) *fakearm.Fault {
+func (w *world) inject(rule fakearm.Rule) {
 	w.Helper()
 	fault, err := w.azure.Inject(rule)
 	w.must(err)
@@ -142,7 +140,6 @@ func (w *world) inject(rule fakearm.Rule) *fakearm.Fault {
 			w.Errorf("fault %+v never fired", rule)
 		}
 	})
-	return fault
 }
 
 func (w *world) deleteNodes(ids ...string) error {

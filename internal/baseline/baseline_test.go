@@ -88,7 +88,7 @@ func TestBadFileNamesLineAndCause(t *testing.T) {
 		"{\"format\": \"azsim-baseline\",\n\"version\": 2, \"new\": 1}": "b.json:2: the baseline has version 2",
 		head + `"scenarios": {},}`:                                      "b.json:3: the baseline is not valid JSON",
 		head + "<<<<<<< HEAD\n}":                                        "b.json:3: the baseline holds an unresolved merge conflict",
-		head + `"tolerence": {}}`:                                       `b.json:3: unknown field "tolerence"`,
+		head + `"toleranse": {}}`:                                       `b.json:3: unknown field "toleranse"`,
 		head + `"tolerance": {"percent": "20%"}}`:                       "b.json:3: expected a whole number, but found string",
 		head + `"tolerance": {"percent": -1}}`:                          "b.json:3: the figure -1 is not between",
 		head + "\"scenarios\": {\"a\": {},\n\"a\": {}}}":                `b.json:4: "a" is given twice`,

@@ -28,7 +28,9 @@ func (b bench) speed() ([]figure, error) {
 	}
 	wall := func(in invocation) float64 { return median(in.runs, func(r outcome) float64 { return r.WallSeconds }) }
 	startUp := func(in invocation) float64 { return in.firstRun.Seconds() - in.runs[0].WallSeconds }
-	cpu := func(in invocation) float64 { return 1000 * in.cpu.Seconds() / float64(len(in.runs)*in.runs[0].KubeRequests) }
+	cpu := func(in invocation) float64 {
+		return 1000 * in.cpu.Seconds() / float64(len(in.runs)*in.runs[0].KubeRequests)
+	}
 	virtual := embedded.runs[0].VirtualSeconds
 
 	figures := []figure{

@@ -30,7 +30,9 @@ func sitWithKubeconfig(t *testing.T, text string) *sitting {
 func (s *sitting) expectSaveToReplay() {
 	s.t.Helper()
 	said := digestText.FindAllString(s.send("save saved.txtar\nexit\n", "> exit"), -1)
-	<-s.ended
+	if err := <-s.ended; err != nil {
+		s.t.Errorf("the shell ended with %v", err)
+	}
 	if digest := savedDigest(s.t, "saved.txtar"); len(said) == 0 || digest != said[len(said)-1] {
 		s.t.Errorf("the saved file gives %s; the shell said %q", digest, said)
 	}

@@ -41,7 +41,7 @@ func sit(t *testing.T, config Config, keyboard io.Writer, screen io.Reader) *sit
 	}()
 	t.Cleanup(func() {
 		cancel()
-		<-s.ended
+		<-s.ended //nolint:errcheck // the test has had its verdict
 	})
 	return s
 }

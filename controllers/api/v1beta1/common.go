@@ -16,8 +16,8 @@ const (
 const (
 	// BlockMoveAnnotation makes a move wait until the provider has paused the object.
 	BlockMoveAnnotation = "clusterctl.cluster.x-k8s.io/block-move"
-	// ReplicasManagedByAutoscalerAnnotation, when "true" on a MachinePool, is the
-	// original form of cluster.x-k8s.io/replicas-managed-by.
+	// ReplicasManagedByAutoscalerAnnotation is the original form of
+	// cluster.x-k8s.io/replicas-managed-by. It is set to "true" on a MachinePool.
 	ReplicasManagedByAutoscalerAnnotation = "cluster.x-k8s.io/replicas-managed-by-autoscaler"
 	// MachinePoolNameLabel names the AzureMachinePool of an AzureMachinePoolMachine.
 	MachinePoolNameLabel = "azuremachinepool.infrastructure.cluster.x-k8s.io/machine-pool"

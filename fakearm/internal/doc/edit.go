@@ -158,8 +158,7 @@ func (o Object) References() []string {
 
 // DropReferences removes every nested object whose "id" is gone.
 func (o Object) DropReferences(gone func(id string) bool) {
-	var drop func(value any) bool
-	drop = func(value any) bool {
+	drop := func(value any) bool {
 		object, _ := value.(Object)
 		if id := object.Text("id"); id != "" && gone(id) {
 			return true

@@ -150,7 +150,7 @@ func TestNothingOutlivesAKilledCommand(t *testing.T) {
 		b, err := New(nil, os.Stderr)
 		must(t, err)
 		plane := b.(*backend).started[0].plane
-		fmt.Println(plane.Etcd.URL.Host, plane.APIServer.SecureServing.HostPort())
+		fmt.Println(plane.Etcd.URL.Host, plane.APIServer.HostPort())
 		_, _ = io.Copy(io.Discard, os.Stdin) // until killed
 		must(t, b.Close())
 		return

@@ -19,7 +19,6 @@ import (
 
 var (
 	clusterKind = schema.GroupKind{Group: "cluster.x-k8s.io", Kind: "Cluster"}
-	machineKind = schema.GroupKind{Group: "cluster.x-k8s.io", Kind: "Machine"}
 	nodeKind    = schema.GroupKind{Kind: "Node"}
 	secretKind  = schema.GroupKind{Kind: "Secret"}
 )

@@ -144,6 +144,7 @@ func TestMoves(t *testing.T) {
 func TestSurgeBound(t *testing.T) {
 	check(t, []tale{
 		{"scaling out", "", func(s *story) { s.pool(5, true); s.resize(3, 5, "small") }},
+		{"scaling out from nothing", "", func(s *story) { s.pool(5, true); s.resize(0, 5, "small") }},
 		{"a surge with no new model", "surge-bound", func(s *story) { s.pool(3, true); s.resize(3, 4, "small") }},
 		{"a surge, rounded up", "", func(s *story) { s.pool(3, true); s.resize(3, 5, "large") }},
 		{"too great a surge", "surge-bound", func(s *story) { s.pool(3, true); s.resize(3, 6, "large") }},

@@ -34,7 +34,7 @@ func TestPollerAgreesWithTheFake(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer response.Body.Close()
+		defer func() { _ = response.Body.Close() }()
 		reply, _ := io.ReadAll(response.Body)
 		call := &trace.ARM{Body: []byte(body), Status: response.StatusCode, ReplyBody: reply}
 		if !Accepted(call) {

@@ -131,7 +131,7 @@ func (c *controlPlane) report(ctx context.Context, plane *controlplanev1.Kubeadm
 	status.UpToDateReplicas = new(*status.Replicas - count(machines, outdated(plane)))
 	// The oldest Machine has the lowest version. MachineSets wait for it.
 	if first := slices.IndexFunc(machines, ready); first >= 0 {
-		status.Version = machines[first].Spec.Version
+		status.Version = machines[first].Spec.Version //nolint:staticcheck // MachineSets still read it
 	}
 	if equality.Semantic.DeepEqual(before.Status, plane.Status) {
 		return nil

@@ -88,6 +88,7 @@ func TestInvariantsJudgeByWhatWasTold(t *testing.T) {
 		want  string
 	}{
 		{"a resize below what was listed", listed(5).resizes(5, 4), "increase-never-lowers"},
+		{"a resize above what was listed", listed(5).resizes(5, 6), ""},
 		{"a resize below what someone else set", listed(3).resizes(8, 4), ""},
 		{"a resize after a failure that was polled", listed(5).deletesOne(5).learnsOfFailure().resizes(5, 4), "increase-never-lowers"},
 		{"a resize before the failure was polled", listed(5).deletesOne(5).resizes(5, 4), ""},
