@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/azsim/azsim/internal/glob"
 )
 
 // Effect is what a [Rule] does to the requests it picks.
@@ -152,15 +154,7 @@ func (r Rule) matches(method, caller string, target Target) bool {
 		return false
 	}
 	return matchWord(r.Method, method) && matchWord(r.Type, target.Type) && matchWord(r.Action, target.Action) &&
-		matchPattern(r.Group, target.Group) && matchPattern(r.Name, target.Name) && matchPattern(r.Caller, caller)
+		glob.Selects(r.Group, target.Group) && glob.Selects(r.Name, target.Name) && glob.Selects(r.Caller, caller)
 }
 
 func matchWord(want, got string) bool { return want == "" || strings.EqualFold(want, got) }
-
-func matchPattern(pattern, name string) bool {
-	if pattern == "" || pattern == "*" {
-		return true
-	}
-	matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name)) // Validate has checked the pattern.
-	return matched
-}

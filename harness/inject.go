@@ -59,9 +59,9 @@ func (w *World) Inject(fault Fault) (*Injected, error) {
 	return in, nil
 }
 
-// StopFaults removes every fault, releases what they hold, and restarts every
+// stopFaults removes every fault, releases what they hold, and restarts every
 // process that is down.
-func (w *World) StopFaults() error {
+func (w *World) stopFaults() error {
 	for _, in := range w.faults.all() {
 		in.Remove()
 	}

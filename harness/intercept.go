@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"math"
 	"net/http"
-	"net/url"
-	"path"
 	"strings"
 	"time"
 
-	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/internal/gateway"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/glob"
 )
 
 // Intercept applies the faults that the harness keeps itself to a request.
@@ -54,7 +52,7 @@ func (fs *faults) strike(in *Injected) {
 	w, f := fs.world, in.fault
 	if f.Kind == FaultCrash {
 		for _, name := range w.Processes() {
-			if match(f.Target, name) && w.Running(name) && fs.hit(in, trace.Event{Actor: name}) {
+			if glob.Selects(f.Target, name) && w.Running(name) && fs.hit(in, trace.Event{Actor: name}) {
 				fs.crash(name, f)
 			}
 		}
@@ -113,7 +111,7 @@ func (f Fault) selects(request trace.Event) bool {
 	}
 	switch f.Kind {
 	case FaultCrashBefore, FaultCrashAfter:
-		return request.IsWriteRequest() && match(f.Target, request.Actor)
+		return request.IsWriteRequest() && glob.Selects(f.Target, request.Actor)
 	case FaultKubeError, FaultKubeLostReply, FaultKubeHold:
 		return request.Kind == trace.KindKube && f.selectsKube(request.Actor, request.Kube.Resource, request.Kube.Name)
 	case FaultHoldRequest:
@@ -128,17 +126,12 @@ func (f Fault) selectsKube(caller, resource, name string) bool {
 		return false
 	}
 	wantResource, wantName, _ := strings.Cut(f.Target, "/")
-	return match(f.Caller, caller) && match(wantResource, resource) && match(wantName, name)
+	return glob.Selects(f.Caller, caller) && glob.Selects(wantResource, resource) && glob.Selects(wantName, name)
 }
 
 func (f Fault) selectsAzure(request trace.Event) bool {
-	target := fakearm.Describe(request.Verb, &url.URL{Path: request.Object})
+	target := request.Target()
 	wantType, wantName := f.azureTarget()
-	return match(f.Caller, request.Actor) && match(wantType, target.Type) && match(wantName, target.Name) &&
-		match(f.Action, target.Action) && match(f.Group, target.Group)
-}
-
-func match(pattern, name string) bool {
-	matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name)) // Validate has checked the pattern
-	return matched || pattern == "" || pattern == "*"
+	return glob.Selects(f.Caller, request.Actor) && glob.Selects(wantType, target.Type) && glob.Selects(wantName, target.Name) &&
+		glob.Selects(f.Action, target.Action) && glob.Selects(f.Group, target.Group)
 }

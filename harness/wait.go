@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"time"
 
-	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/trace"
 )
 
@@ -80,7 +78,7 @@ func (w *World) Settle(quiet, limit time.Duration) error {
 // invariant's AtRest must hold and nothing must have changed for quiet. If not,
 // the run fails.
 func (w *World) Rest(quiet, limit time.Duration) error {
-	if err := w.StopFaults(); err != nil {
+	if err := w.stopFaults(); err != nil {
 		return err
 	}
 	err := w.settle(quiet, limit, func() bool { return w.checkRest() == nil })
@@ -129,7 +127,7 @@ func (w *World) settle(quiet, limit time.Duration, done func() bool) error {
 
 // isChange reports whether e shows that the world is not at rest.
 func (w *World) isChange(e trace.Event) bool {
-	if w.options.Real != nil && e.Kind == trace.KindARM && fakearm.Describe(e.Verb, &url.URL{Path: e.Object}).Poll {
+	if w.options.Real != nil && e.Kind == trace.KindARM && e.Target().Poll {
 		return true // all that real Azure shows of an operation
 	}
 	return e.IsWrite() || slices.Contains([]trace.Kind{trace.KindAzure, trace.KindProcess, trace.KindFault}, e.Kind)

@@ -3,7 +3,6 @@ package explore
 import (
 	"bytes"
 	"net/http"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -82,7 +81,7 @@ func takeSurvey(events []trace.Event, spare []string) *survey {
 }
 
 func (s *survey) addAzure(e trace.Event) {
-	target := fakearm.Describe(e.Verb, &url.URL{Path: e.Object})
+	target := e.Target()
 	if target.Type == "" || target.Type == "login" {
 		return
 	}

@@ -8,6 +8,7 @@ package trace
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -147,6 +148,10 @@ type ARM struct {
 	ReplyHeader http.Header
 	ReplyBody   []byte
 }
+
+// Target says what a request to Azure, or its reply, points at. It means
+// nothing for any other event.
+func (e Event) Target() fakearm.Target { return fakearm.Describe(e.Verb, &url.URL{Path: e.Object}) }
 
 // IsStep reports whether e counts as a step and is covered by the digest.
 func (e Event) IsStep() bool { return e.Kind != KindNote && e.Kind != KindLog }

@@ -40,10 +40,10 @@ func (s *Subscription) Plan(rehearsal *report.Run) (*Plan, error) {
 	g := newGuard(newNames(plan.runID, nil), s.options)
 	made := map[string]bool{}
 	for _, e := range rehearsal.Trace {
-		if e.Kind != trace.KindARM || e.ARM == nil || report.Target(e).Type == "login" {
+		if e.Kind != trace.KindARM || e.ARM == nil || e.Target().Type == "login" {
 			continue
 		}
-		if target := report.Target(e); e.Verb == http.MethodPut && target.Type == "resourceGroups" && !g.own[strings.ToLower(target.Group)] {
+		if target := e.Target(); e.Verb == http.MethodPut && target.Type == "resourceGroups" && !g.own[strings.ToLower(target.Group)] {
 			g.add(target.Group)
 			plan.groups = append(plan.groups, target.Group)
 		}

@@ -148,7 +148,7 @@ func Subject(e trace.Event) string {
 	case e.Kube != nil:
 		return e.Kube.Name
 	case e.ARM != nil:
-		return Target(e).Name
+		return e.Target().Name
 	case e.Azure != nil:
 		return e.Azure.Name
 	case e.Reconcile != nil:

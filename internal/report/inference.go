@@ -29,7 +29,7 @@ func (n *Inference) Changes(e trace.Event) []fakearm.Event {
 	if n.operations == nil {
 		n.operations, n.instances = map[string]fakearm.Event{}, map[string]fakearm.Event{}
 	}
-	target, reply := Target(e), e.ARM
+	target, reply := e.Target(), e.ARM
 	switch {
 	case e.IsWrite() && reply.Status < 300:
 		return n.started(e, target)

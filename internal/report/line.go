@@ -50,10 +50,10 @@ func Sentence(e trace.Event, redactor *redact.Redactor) string {
 	case trace.KindKube:
 		return words(e.Verb, kubeObject(e), e.Outcome, changedPaths(Changes(e, redactor)), firstLine(detail))
 	case trace.KindARM:
-		return words(e.Verb, Target(e).String(), e.Outcome, redactor.Text(armOutcome(e)))
+		return words(e.Verb, e.Target().String(), e.Outcome, redactor.Text(armOutcome(e)))
 	case trace.KindReply:
 		if e.ARM != nil {
-			return words("reply", e.Outcome, "to", e.Verb, Target(e).String())
+			return words("reply", e.Outcome, "to", e.Verb, e.Target().String())
 		}
 		return words("reply", e.Outcome, "to", e.Verb, kubeObject(e))
 	case trace.KindWatch:
@@ -100,7 +100,7 @@ func armOutcome(e trace.Event) string {
 		return ""
 	case throttled(e):
 		return "Retry-After " + e.ARM.ReplyHeader.Get("Retry-After")
-	case Target(e).Poll:
+	case e.Target().Poll:
 		return words(gjson.GetBytes(e.ARM.ReplyBody, "status").Str, gjson.GetBytes(e.ARM.ReplyBody, "error.code").Str)
 	case e.ARM.Status >= 400:
 		return gjson.GetBytes(e.ARM.ReplyBody, "error.code").Str

@@ -62,7 +62,7 @@ func ParticularsOf(e trace.Event, redactor *redact.Redactor) Particulars {
 		p.Request = redactor.Document(e.Kube.Body, e.Kube.Resource == "secrets")
 	case e.Kind == trace.KindARM && e.ARM != nil:
 		p.URL = redactor.Text(e.ARM.URL)
-		if Target(e).Type == "login" {
+		if e.Target().Type == "login" {
 			break
 		}
 		p.Request, p.Reply = redactor.Document(e.ARM.Body, false), redactor.Document(e.ARM.ReplyBody, false)

@@ -2,7 +2,6 @@ package report
 
 import (
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -39,7 +38,7 @@ func Measure(events []trace.Event) Usage {
 			usage.Reconciles++
 			usage.ReconcilesBy[e.Actor]++
 		case trace.KindARM:
-			target := Target(e)
+			target := e.Target()
 			if target.Type == "login" {
 				continue
 			}
@@ -52,9 +51,6 @@ func Measure(events []trace.Event) Usage {
 	}
 	return usage
 }
-
-// Target says what an event's request to Azure pointed at.
-func Target(e trace.Event) fakearm.Target { return fakearm.Describe(e.Verb, &url.URL{Path: e.Object}) }
 
 func requestKind(method string, target fakearm.Target) string {
 	switch {

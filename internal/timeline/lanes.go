@@ -260,10 +260,10 @@ func (l *layout) buckets(e trace.Event) {
 		name, level, _ := strings.Cut(strings.TrimSpace(entry), ";")
 		name = strings.TrimPrefix(name, "Microsoft.Compute/")
 		if policy, perResource := strings.CutSuffix(name, "Resource"); perResource {
-			if report.Target(e).Poll && level != "0" { // every operation has a bucket
+			if e.Target().Poll && level != "0" { // every operation has a bucket
 				continue
 			}
-			owner, _, _ := strings.Cut(report.Target(e).Name, "/")
+			owner, _, _ := strings.Cut(e.Target().Name, "/")
 			name = policy + " " + owner
 		}
 		record(name, level)

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"reflect"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	jsonpatch "gopkg.in/evanphx/json-patch.v4" // the version that kube-apiserver applies webhooks' patches with
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"

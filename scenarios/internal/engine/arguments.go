@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/azsim/azsim/internal/glob"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/scenarios/internal/condition"
 )
@@ -218,10 +219,4 @@ func parsePattern(text string) (pattern, error) {
 	return pattern(strings.ToLower(text)), nil
 }
 
-func (p pattern) matches(text string) bool {
-	if p == "*" {
-		return true
-	}
-	matched, _ := path.Match(string(p), strings.ToLower(text)) // parsePattern has checked it
-	return matched
-}
+func (p pattern) matches(text string) bool { return glob.Match(string(p), text) }

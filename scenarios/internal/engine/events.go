@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -139,7 +138,7 @@ func armRequests(a *arguments) matcher {
 	call, expression, status := a.armCall(), a.expression(), a.pattern("status")
 	return func(e trace.Event) (bool, error) {
 		if e.Kind != trace.KindARM || !call.sentBy(e.Actor, e.Verb, e.IsWrite()) || !status.matches(e.Outcome) ||
-			!call.matches(fakearm.Describe(e.Verb, &url.URL{Path: e.Object})) {
+			!call.matches(e.Target()) {
 			return false, nil
 		}
 		return holdsForJSON(expression, e.ARM.Body)

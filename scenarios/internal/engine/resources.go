@@ -67,15 +67,7 @@ func (t target) matches(kind, name string) bool {
 }
 
 // pathOf writes a type and a name as a target.
-func pathOf(kind, name string) string {
-	var parts []string
-	for part := range strings.SplitSeq(kind, "/") {
-		var own string
-		own, name, _ = strings.Cut(name, "/")
-		parts = append(parts, part, own)
-	}
-	return strings.TrimSuffix(strings.Join(parts, "/"), "/")
-}
+func pathOf(kind, name string) string { return fakearm.Target{Type: kind, Name: name}.String() }
 
 // resources selects Azure resources: a target and its options.
 type resources struct {

@@ -211,7 +211,7 @@ func (r *Run) requestTable() table {
 	requests := slices.DeleteFunc(slices.Clone(r.World.Trace()), func(e trace.Event) bool { return e.Kind != trace.KindARM })
 	t := table{"TIME\tCALLER\tMETHOD\tTARGET\tSTATUS"}
 	for _, e := range requests[max(len(requests)-latest, 0):] {
-		t.add(report.Clock(e.At), e.Actor, e.Verb, report.Target(e), e.Outcome)
+		t.add(report.Clock(e.At), e.Actor, e.Verb, e.Target(), e.Outcome)
 	}
 	return t
 }

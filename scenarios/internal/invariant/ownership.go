@@ -44,7 +44,7 @@ func ownResourcesOnly(m *memory) harness.Invariant {
 		id, _, _ := strings.Cut(strings.ToLower(e.Object), "/providers/microsoft.resources/tags/")
 		_, known := foreign[id]
 		// Real Azure announces nothing, but answers 200 for a group that was there before.
-		if !known && target(e).Type == groupType && e.ARM.Status == http.StatusOK {
+		if !known && e.Target().Type == groupType && e.ARM.Status == http.StatusOK {
 			foreign[id] = true
 		} else if !known && e.Verb == http.MethodPut {
 			foreign[id] = false
@@ -52,9 +52,9 @@ func ownResourcesOnly(m *memory) harness.Invariant {
 		switch {
 		case !foreign[id]:
 		case e.Verb == http.MethodDelete:
-			return fmt.Errorf("%s asked Azure to delete %s, which someone else created", e.Actor, target(e))
+			return fmt.Errorf("%s asked Azure to delete %s, which someone else created", e.Actor, e.Target())
 		case e.IsWrite() && claims(e.ARM.Body):
-			return fmt.Errorf("%s tagged %s as its own, though someone else created it", e.Actor, target(e))
+			return fmt.Errorf("%s tagged %s as its own, though someone else created it", e.Actor, e.Target())
 		case e.Verb == http.MethodGet && claims(e.ARM.ReplyBody):
 			foreign[id] = false
 		}
@@ -80,7 +80,7 @@ func claims(document []byte) bool {
 func moveDeletesNothing(m *memory) harness.Invariant {
 	var requests []trace.Event
 	blame := func(request trace.Event) string {
-		return fmt.Sprintf("%s sent DELETE %s for an object that had been moved away", request.Actor, target(request))
+		return fmt.Sprintf("%s sent DELETE %s for an object that had been moved away", request.Actor, request.Target())
 	}
 
 	invariant := m.invariant("move-deletes-nothing", func(e trace.Event) error {
@@ -125,21 +125,21 @@ func oneWriter(m *memory) harness.Invariant {
 	resources := map[string]*writers{}
 
 	return m.invariant("one-writer", func(e trace.Event) error {
-		if e.Kind != trace.KindARM || !e.IsWrite() || e.Verb == http.MethodPost && strings.HasPrefix(target(e).Action, "list") {
+		if e.Kind != trace.KindARM || !e.IsWrite() || e.Verb == http.MethodPost && strings.HasPrefix(e.Target().Action, "list") {
 			return nil
 		}
 		p := m.passes[e.Reconcile]
 		if p == nil || deletesMoved(m, e) { // the worse offence has its own invariant
 			return nil
 		}
-		id, this := strings.ToLower(target(e).ID), write{p.cluster, e.Actor, e.At}
+		id, this := strings.ToLower(e.Target().ID), write{p.cluster, e.Actor, e.At}
 		w := resources[id]
 		if w == nil {
 			w = &writers{last: this, replaced: map[string]write{}}
 			resources[id] = w
 		}
 		if successor, ok := w.replaced[p.cluster]; ok && m.arrived[p.cluster] < successor.at {
-			return fmt.Errorf("%s sent %s %s, which %s of %s has taken over", e.Actor, e.Verb, target(e), successor.actor, successor.cluster)
+			return fmt.Errorf("%s sent %s %s, which %s of %s has taken over", e.Actor, e.Verb, e.Target(), successor.actor, successor.cluster)
 		}
 		if w.last.cluster != p.cluster {
 			w.replaced[w.last.cluster] = this

@@ -63,7 +63,7 @@ func surgeBound(m *memory) harness.Invariant {
 		if e.Kind != trace.KindARM || !inventory.Accepted(e.ARM) {
 			return nil
 		}
-		set := target(e)
+		set := e.Target()
 		if set.Type != inventory.ScaleSet || set.Action != "" || e.Verb == http.MethodDelete {
 			return nil
 		}
@@ -190,11 +190,11 @@ func (m *memory) readyBesides(v victim) (n int) {
 // scaleSetKept: a scale set is deleted only with its pool.
 func scaleSetKept(m *memory) harness.Invariant {
 	return m.invariant("scale-set-kept", func(e trace.Event) error {
-		if e.Kind != trace.KindARM || e.Verb != http.MethodDelete || target(e).Type != inventory.ScaleSet || m.passes[e.Reconcile] == nil {
+		if e.Kind != trace.KindARM || e.Verb != http.MethodDelete || e.Target().Type != inventory.ScaleSet || m.passes[e.Reconcile] == nil {
 			return nil
 		}
 		if pool, live := m.pool(m.passes[e.Reconcile], e.Reconcile.Name); live {
-			return fmt.Errorf("%s asked Azure to delete %s, though nobody has deleted azuremachinepool/%s", e.Actor, target(e), pool.name)
+			return fmt.Errorf("%s asked Azure to delete %s, though nobody has deleted azuremachinepool/%s", e.Actor, e.Target(), pool.name)
 		}
 		return nil
 	})

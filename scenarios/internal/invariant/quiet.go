@@ -86,7 +86,7 @@ func renewsToken(e trace.Event) bool {
 
 func subject(e trace.Event) string {
 	if e.ARM != nil {
-		return target(e).String()
+		return e.Target().String()
 	}
 	return e.Object
 }

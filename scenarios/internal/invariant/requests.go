@@ -5,20 +5,15 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
 )
-
-// target says what a request to Azure points at.
-func target(e trace.Event) fakearm.Target { return fakearm.Describe(e.Verb, &url.URL{Path: e.Object}) }
 
 // retryAfter: a process that was refused with Retry-After does not repeat the
 // request until that time has passed.
@@ -33,13 +28,13 @@ func retryAfter() harness.Invariant {
 			refusals[e.Actor] = map[string]refusal{}
 		case e.ARM == nil || own == nil:
 		case e.Kind == trace.KindReply && e.Outcome == strconv.Itoa(e.ARM.Status) && e.ARM.Status >= http.StatusBadRequest:
-			if wait := parseRetryAfter(e.ARM.ReplyHeader); wait > 0 && target(e).Type != "login" {
+			if wait := parseRetryAfter(e.ARM.ReplyHeader); wait > 0 && e.Target().Type != "login" {
 				own[request(e)] = refusal{e.At, wait}
 			}
 		case e.Kind == trace.KindARM && len(own) > 0:
 			r, ok := own[request(e)]
 			if waited := e.ARM.Sent - r.told; ok && waited >= 0 && waited < r.wait {
-				return fmt.Errorf("%s repeated %s %s %v after it was told to wait %v", e.Actor, e.Verb, target(e), brief(waited), r.wait)
+				return fmt.Errorf("%s repeated %s %s %v after it was told to wait %v", e.Actor, e.Verb, e.Target(), brief(waited), r.wait)
 			}
 		}
 		return nil
@@ -100,7 +95,7 @@ func noFinishedFuture(m *memory) harness.Invariant {
 // failedOperation returns the ID and status of the operation, if any, that a
 // reply says has ended badly.
 func failedOperation(reply trace.Event) (id, status string) {
-	if poll := target(reply); poll.Poll && reply.Outcome == "200" {
+	if poll := reply.Target(); poll.Poll && reply.Outcome == "200" {
 		if status := gjson.GetBytes(reply.ARM.ReplyBody, "status").Str; status == "Failed" || status == "Canceled" {
 			return poll.Name, status
 		}

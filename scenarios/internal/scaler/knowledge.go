@@ -28,7 +28,7 @@ func requestOf(e trace.Event, kind trace.Kind) (request, bool) {
 	if e.Kind != kind || e.Actor != Process || e.ARM == nil {
 		return request{}, false
 	}
-	r := request{ARM: e.ARM, Target: fakearm.Describe(e.Verb, &url.URL{Path: e.Object})}
+	r := request{ARM: e.ARM, Target: e.Target()}
 	if strings.EqualFold(r.Type, scaleSets) {
 		r.set = strings.ToLower(r.Name)
 	}
