@@ -65,14 +65,6 @@ var knownKinds = sync.OnceValues(func() (*runtime.Scheme, error) {
 	)
 })
 
-// StoredKind returns the kind and version under which objects of a kind are stored.
-func StoredKind(kind schema.GroupVersionKind) schema.GroupVersionKind {
-	if _, ok := upstreamKinds[kind.GroupKind()]; ok {
-		kind.Version = storedVersion
-	}
-	return kind
-}
-
 // Admit returns doc as it should be stored, or an *Error or *Skipped. Old is the
 // object that doc replaces, or nil. Neither is changed.
 func Admit(ctx context.Context, doc, old *unstructured.Unstructured) (*unstructured.Unstructured, error) {
