@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/azsim/azsim/controllers/defect"
+	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/scenarios"
 )
@@ -36,6 +37,19 @@ func addChoiceFlag(command *cobra.Command, value *string, name, usage string, al
 	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 }
 
+func addKubeFlag(command *cobra.Command, kube *string) {
+	*kube = string(harness.Embedded)
+	addChoiceFlag(command, kube, "kube", "the API server of management clusters", string(harness.Embedded), string(harness.Envtest))
+}
+
+func addSeedFlag(command *cobra.Command, seed *uint64) {
+	command.Flags().Uint64Var(seed, "seed", 1, "the seed `N`, which fixes the order of everything; a saved failure brings its own")
+}
+
+func addEnvFileFlag(command *cobra.Command, files *[]string) {
+	command.Flags().StringArrayVar(files, "env-file", nil, "read variables from `FILE`; may be repeated")
+}
+
 func addDefectFlag(command *cobra.Command, names *[]string) {
 	command.Flags().StringSliceVar(names, "defect", nil, "switch on the historical bug `NAME` (see sim list); may be repeated")
 	var completions []cobra.Completion
@@ -58,6 +72,12 @@ func parseDefects(names []string) ([]defect.Name, error) {
 		defects = append(defects, defect.Name(name))
 	}
 	return defects, nil
+}
+
+func printWarnings(cmd *cobra.Command, scenario *scenarios.Scenario) {
+	for _, warning := range scenario.Warnings() {
+		cmd.PrintErrln("warning:", warning)
+	}
 }
 
 // completeScenario offers the catalog, and files when nothing in it fits.

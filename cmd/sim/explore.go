@@ -33,7 +33,7 @@ type exploreFlags struct {
 }
 
 func newExploreCommand() *cobra.Command {
-	f := exploreFlags{kube: string(harness.Embedded)}
+	var f exploreFlags
 	f.Seeds = campaign.Seeds{First: 1, Last: 100}
 	f.Plans.Spare = []string{"kubeadm*", "kubelet"} // a bug in a stand-in would say nothing of the provider
 	command := &cobra.Command{
@@ -63,8 +63,8 @@ as a scenario file that sim run reproduces. Ctrl-C keeps what has been found.`,
 	flags.StringSliceVar(&f.kinds, "faults", nil, "draw only these `KINDS` of fault, with commas between them")
 	flags.StringVar(&f.Crash, "crash", "", "in place of random faults, crash `PROCESS` before and after each of its writes")
 	addDefectFlag(command, &f.Defects)
-	flags.StringArrayVar(&f.envFiles, "env-file", nil, "read variables from `FILE`; may be repeated")
-	addChoiceFlag(command, &f.kube, "kube", "the API server of management clusters", string(harness.Embedded), string(harness.Envtest))
+	addEnvFileFlag(command, &f.envFiles)
+	addKubeFlag(command, &f.kube)
 	flags.IntVar(&f.Plans.ShrinkRuns, "shrink-runs", 60, "spend at most `N` runs on shrinking one failure")
 	flags.DurationVar(&f.Workers.Timeout, "run-timeout", 10*time.Minute, "report a worker as hung when one run takes `DURATION`")
 	flags.StringVar(&f.Out, "out", filepath.Join("out", "failures"), "save failures in `DIR`")
@@ -136,9 +136,7 @@ func (f *exploreFlags) prepare(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	for _, job := range jobs {
-		for _, warning := range job.Scenario.Warnings() {
-			cmd.PrintErrln("warning:", warning)
-		}
+		printWarnings(cmd, job.Scenario)
 		f.Scenarios = append(f.Scenarios, campaign.Scenario{Name: job.Scenario.Name(), Script: job.Scenario.Script()})
 	}
 	if f.junit != "" {

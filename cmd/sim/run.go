@@ -28,7 +28,7 @@ type runFlags struct {
 }
 
 func newRunCommand() *cobra.Command {
-	f := runFlags{kube: string(harness.Embedded)}
+	var f runFlags
 	command := &cobra.Command{
 		Use:   "run [NAME | FILE.txtar | FILE.yaml | FOLDER]...",
 		Short: "Run scenarios, or bring a cluster manifest up and down",
@@ -47,11 +47,11 @@ then from the environment.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.BoolVar(&f.all, "all", false, "run the whole catalog")
-	flags.Uint64Var(&f.seed, "seed", 1, "the seed `N`, which fixes the order of everything; a saved failure brings its own")
-	addChoiceFlag(command, &f.kube, "kube", "the API server of management clusters", string(harness.Embedded), string(harness.Envtest))
+	addSeedFlag(command, &f.seed)
+	addKubeFlag(command, &f.kube)
 	addDefectFlag(command, &f.defects)
 	flags.StringArrayVar(&f.settings, "set", nil, "change a setting, as the script's set does: `NAME=VALUE`; may be repeated")
-	flags.StringArrayVar(&f.envFiles, "env-file", nil, "read variables from `FILE`; may be repeated")
+	addEnvFileFlag(command, &f.envFiles)
 	f.output.add(command)
 	flags.StringVar(&f.baseline, "baseline", "", "fail if requests, reconciles or time have grown beyond those in `FILE`")
 	flags.BoolVar(&f.updateBaseline, "update-baseline", false, "write the baseline instead of checking it")
@@ -113,9 +113,7 @@ func (f *runFlags) prepare(cmd *cobra.Command, args []string) (*batch.Batch, []b
 		return nil, nil, err
 	}
 	for _, job := range jobs {
-		for _, warning := range job.Scenario.Warnings() {
-			cmd.PrintErrln("warning:", warning)
-		}
+		printWarnings(cmd, job.Scenario)
 	}
 	if err := f.checkPaths(cmd, args); err != nil {
 		return nil, nil, err

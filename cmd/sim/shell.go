@@ -24,7 +24,7 @@ type shellFlags struct {
 }
 
 func newShellCommand() *cobra.Command {
-	f := shellFlags{kube: string(harness.Embedded)}
+	var f shellFlags
 	command := &cobra.Command{
 		Use:   "shell [NAME | FILE]",
 		Short: "Step through a run at a prompt",
@@ -42,10 +42,10 @@ A manifest is only applied.`,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.Uint64Var(&f.seed, "seed", 1, "the seed `N`, which fixes the order of everything; a saved failure brings its own")
-	addChoiceFlag(command, &f.kube, "kube", "the API server of management clusters", string(harness.Embedded), string(harness.Envtest))
+	addSeedFlag(command, &f.seed)
+	addKubeFlag(command, &f.kube)
 	addDefectFlag(command, &f.defects)
-	flags.StringArrayVar(&f.envFiles, "env-file", nil, "read variables from `FILE`; may be repeated")
+	addEnvFileFlag(command, &f.envFiles)
 	flags.BoolVar(&f.logs, "logs", false, "show the controllers' logs on virtual time")
 	return command
 }
@@ -94,9 +94,7 @@ func (f *shellFlags) config(cmd *cobra.Command, args []string) (config shell.Con
 	if err != nil {
 		return config, err
 	}
-	for _, warning := range scenario.Warnings() {
-		cmd.PrintErrln("warning:", warning)
-	}
+	printWarnings(cmd, scenario)
 	if seed, saved := scenario.Seed(); saved && !cmd.Flags().Changed("seed") {
 		config.Seed = seed
 	}
