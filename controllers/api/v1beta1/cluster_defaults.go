@@ -88,7 +88,7 @@ func (o *AzureCluster) defaultAPIServerLB() {
 func (o *AzureCluster) publicDNSName() string {
 	hash := fnv.New32a()
 	_, _ = fmt.Fprintf(hash, "%s/%s/%s", o.Spec.SubscriptionID, o.Spec.ResourceGroup, o.Name)
-	return strings.ToLower(fmt.Sprintf("%s-%x.%s.cloudapp.azure.com", o.Name, hash.Sum32(), o.Spec.Location))
+	return strings.ToLower(fmt.Sprintf("%s-%x.%s.cloudapp.azure.com", o.Name, hash.Sum32(), regionInName(o.Spec.Location)))
 }
 
 // internalAddress is the hundredth address of the subnet: 10.0.0.100 by default.

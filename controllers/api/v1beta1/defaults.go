@@ -32,7 +32,7 @@ func (o *AzureManagedControlPlane) Default() {
 	if spec.Version != "" && !strings.HasPrefix(spec.Version, "v") {
 		spec.Version = "v" + spec.Version
 	}
-	setDefault(&spec.NodeResourceGroupName, fmt.Sprintf("MC_%s_%s_%s", spec.ResourceGroupName, o.Name, spec.Location))
+	setDefault(&spec.NodeResourceGroupName, fmt.Sprintf("MC_%s_%s_%s", spec.ResourceGroupName, o.Name, regionInName(spec.Location)))
 	setDefault(&spec.DNSPrefix, o.Name)
 	setDefault(&spec.NetworkPlugin, "azure")
 	vnet := &spec.VirtualNetwork
@@ -71,3 +71,7 @@ func (vm *VirtualMachine) freeLun() int32 {
 	}
 	return lun
 }
+
+// regionInName spells a location as part of another name. Azure takes "West US 2"
+// as a location, but no space in the name of a group or a host.
+func regionInName(location string) string { return strings.ReplaceAll(location, " ", "") }
