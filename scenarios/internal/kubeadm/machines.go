@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
@@ -29,6 +31,17 @@ func listMachines(ctx context.Context, reader client.Reader, plane *controlplane
 		client.MatchingLabels{clusterv1.MachineControlPlaneNameLabel: format.MustFormatValue(plane.Name)})
 	slices.SortFunc(list.Items, func(a, b clusterv1.Machine) int { return cmp.Compare(ordinal(a), ordinal(b)) })
 	return list.Items, err
+}
+
+// machineName shortens a long name, as upstream does, because it becomes a host
+// name. The checksum keeps control planes with a common beginning apart.
+func machineName(plane string, ordinal int) string {
+	name := fmt.Sprint(plane, "-", ordinal)
+	if len(name) <= validation.DNS1123LabelMaxLength {
+		return name
+	}
+	suffix := fmt.Sprintf("%08x-%d", crc32.ChecksumIEEE([]byte(plane)), ordinal)
+	return plane[:validation.DNS1123LabelMaxLength-len(suffix)] + suffix
 }
 
 // ordinal returns the number that ends a Machine's name. Numbered names, unlike
@@ -105,7 +118,7 @@ func nextMetadata(plane *controlplanev1.KubeadmControlPlane, cluster *clusterv1.
 	}
 	meta := metav1.ObjectMeta{
 		Namespace: plane.Namespace,
-		Name:      fmt.Sprint(plane.Name, "-", next),
+		Name:      machineName(plane.Name, next),
 		Labels: map[string]string{
 			clusterv1.ClusterNameLabel:             cluster.Name,
 			clusterv1.MachineControlPlaneLabel:     "",

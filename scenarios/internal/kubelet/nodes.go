@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -91,10 +92,14 @@ func (k *Kubelets) admit(ctx context.Context, workload *harness.Cluster, m *mach
 		}
 	}
 	m.admitted = refusal == ""
+	k.setRefusal(m, refusal)
+	return m.admitted
+}
+
+func (k *Kubelets) setRefusal(m *machine, refusal string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.refusals[inventory.ProviderID(m.Resource)] = refusal
-	return m.admitted
 }
 
 func (k *Kubelets) register(ctx context.Context, api client.Client, m *machine) error {
@@ -111,6 +116,9 @@ func (k *Kubelets) register(ctx context.Context, api client.Client, m *machine) 
 		system = "windows"
 	}
 	if err := api.Create(ctx, newNode(m, system, version)); err != nil {
+		if apierrors.IsInvalid(err) {
+			k.setRefusal(m, err.Error())
+		}
 		return err
 	}
 	m.registered = true
