@@ -49,6 +49,8 @@ func TestMistakesAreFoundBeforeAnythingRuns(t *testing.T) {
 		"expect reconcile status=failed":           `unknown status "failed"`,
 		"expect fault throttle":                    `no earlier line injects a fault called "throttle"`,
 		"fault throtle PUT":                        "throtle",
+		"expect arm PUTT count=0":                  `"PUTT" is neither a method nor a resource type`,
+		"fault throttle DELET":                     `"DELET" is neither a method nor a resource type`,
 		"fault crash provder":                      `did you mean "provider"?`,
 		"crash provder":                            `did you mean "provider"?`,
 		"outside resize virtualMachineScaleSets":   `unknown change "resize"`,

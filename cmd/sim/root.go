@@ -60,6 +60,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addCompletion(root)
 
 	started := false
 	noteStart(root, &started)
@@ -83,6 +84,15 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		return exitBadInput
 	}
 	return exitEnvironment
+}
+
+// addCompletion adds cobra's own command, which would take an unknown shell for a
+// request for help. It has to follow SetOut, as cobra keeps the writer.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	if command, _, err := root.Find([]string{"completion"}); err == nil {
+		command.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
+	}
 }
 
 // noteStart sets started when any command's own code begins. Cobra's errors have

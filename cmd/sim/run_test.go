@@ -36,6 +36,11 @@ func TestList(t *testing.T) {
 	}
 }
 
+func TestCompletion(t *testing.T) {
+	sim(t, "completion", "bash").want(t, exitPassed, "bash completion V2 for sim")
+	sim(t, "completion", "tcsh").want(t, exitBadInput, `unknown command "tcsh"`)
+}
+
 func TestManifestComesUpAndGoes(t *testing.T) {
 	piped := simCommand(t, "run", "/dev/stdin", "--env-file", save(t, "values.env", "export CLUSTER='blue'\n"))
 	piped.Stdin = strings.NewReader(clusterManifest(t))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"reflect"
 	"strconv"
 	"strings"
 	"sync"
@@ -95,16 +96,20 @@ func (a answer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(body) // a client that has left cannot be told
 }
 
+var durationType = reflect.TypeFor[duration]()
+
 // decode reads a body strictly, so that a misspelt member is not silently ignored.
 func decode(r *http.Request, into any) error {
 	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxControlBody))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(into); errors.Is(err, io.EOF) {
+	err := decoder.Decode(into)
+	if errors.Is(err, io.EOF) {
 		return errors.New("the request needs a JSON body")
-	} else if err != nil {
-		return err
 	}
-	return nil
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && (wrong.Type == durationType || wrong.Type == reflect.PointerTo(durationType)) {
+		return fmt.Errorf(`%s must be a duration in quotes, such as "10s"`, wrong.Field)
+	}
+	return err
 }
 
 // duration is a time.Duration that JSON spells like "1m30s".

@@ -27,7 +27,10 @@ var commonTypes = []string{
 	"subnets", "virtualMachineScaleSets", "virtualMachines", "virtualNetworkLinks", "virtualNetworkPeerings", "virtualNetworks",
 }
 
-var typeWord = regexp.MustCompile(`^[A-Za-z]\w*$`)
+var (
+	typeWord   = regexp.MustCompile(`^[A-Za-z]\w*$`)
+	methodWord = regexp.MustCompile(`^[A-Z]{2,7}$`)
+)
 
 func parseTarget(text string) (target, error) {
 	t := target{text: text}
@@ -39,6 +42,10 @@ func parseTarget(text string) (target, error) {
 		common := slices.ContainsFunc(commonTypes, func(known string) bool { return strings.EqualFold(known, pair[0]) })
 		if hint := input.Suggest(pair[0], commonTypes); !common && hint != "" && len(pair[0]) > len("disks") {
 			return t, fmt.Errorf("unknown resource type %.40q%s", pair[0], hint)
+		}
+		// A misspelt method would pass for a type, and match nothing.
+		if !common && methodWord.MatchString(text) {
+			return t, fmt.Errorf("%.40q is neither a method nor a resource type", text)
 		}
 		if types = append(types, pair[0]); len(pair) == 2 {
 			name, err := parsePattern(pair[1])
