@@ -132,6 +132,9 @@ func (f Fault) selectsKube(caller, resource, name string) bool {
 func (f Fault) selectsAzure(request trace.Event) bool {
 	target := request.Target()
 	wantType, wantName := f.azureTarget()
+	if target.Type == "login" && wantType == "" { // as in the fake's own rules
+		return false
+	}
 	return glob.Selects(f.Caller, request.Actor) && glob.Selects(wantType, target.Type) && glob.Selects(wantName, target.Name) &&
 		glob.Selects(f.Action, target.Action) && glob.Selects(f.Group, target.Group)
 }

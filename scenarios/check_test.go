@@ -40,6 +40,7 @@ func TestMistakesAreFoundBeforeAnythingRuns(t *testing.T) {
 		"delete machine/default/demo":              "a namespace is given with namespace=",
 		"patch cluster/demo paused":                "is not a mapping",
 		"annotate cluster/demo paused":             "is not KEY=VALUE or KEY-",
+		"await arm PUT count<=3":                   "nothing to wait for",
 		"await redy":                               `did you mean "ready"?`,
 		"expect cluster 'self.spec.paused = 1'":    "at column 18",
 		"expect cluster count>=3 count<=2":         "no number meets these counts",

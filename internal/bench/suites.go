@@ -110,10 +110,16 @@ func (b bench) jobs() ([]figure, error) {
 }
 
 func (b bench) memory() ([]figure, error) {
-	few, err := b.explore(50, 2)
+	catalog := func(seeds int) (invocation, error) {
+		return invoke(b.sim, "explore", "--all", "--seeds", fmt.Sprint("1..", seeds), "--jobs", "2", "--out", b.scratch)
+	}
+	few, err := catalog(1)
 	if err != nil {
 		return nil, err
 	}
-	many, err := b.explore(1000, 2)
-	return []figure{{"peak memory, 1,000 / 50 runs", many.peakMiB / few.peakMiB, "<= 1.5", fmt.Sprintf("%.0f MiB and %.0f MiB", many.peakMiB, few.peakMiB)}}, err
+	many, err := catalog(1000/len(few.runs) + 1)
+	return []figure{{
+		fmt.Sprintf("peak memory, %d / %d runs", len(many.runs), len(few.runs)), many.peakMiB / few.peakMiB, "<= 1.5",
+		fmt.Sprintf("%.0f MiB and %.0f MiB", many.peakMiB, few.peakMiB),
+	}}, err
 }

@@ -71,6 +71,9 @@ func parseExpect(c *checker, a *arguments) (action, error) {
 func parseAwait(c *checker, a *arguments) (action, error) {
 	limit := a.duration("within", defaultLimit)
 	subject := c.subject(a)
+	if awaited, ok := subject.(events); ok && awaited.want.least == 0 {
+		a.failf("there is nothing to wait for in a count that allows no events; use expect")
+	}
 	return func(r *Run) error { return subject.await(r, limit) }, nil
 }
 
