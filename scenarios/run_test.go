@@ -68,6 +68,17 @@ func TestAFailureSaysWhatIsSo(t *testing.T) {
 	}
 }
 
+func TestAFailedRunNamesTheWritesThatAzureKeepsRefusing(t *testing.T) {
+	result := run(t, `fault error PUT resourceGroups status=400 code=Passing count=2
+fault error PUT virtualNetworks status=400 code=Lasting
+apply cluster.yaml
+await ready within=5m`)
+	refused := slices.DeleteFunc(result.Pending, func(line string) bool { return !strings.Contains(line, "Azure has refused") })
+	if len(refused) != 1 || !strings.HasPrefix(refused[0], "virtualNetworks/") || !strings.Contains(refused[0], "400 Lasting") {
+		t.Errorf("refused: %q; want the virtual network alone", refused)
+	}
+}
+
 func TestAFailedRunNamesItsLineAndWhatWasPending(t *testing.T) {
 	result := run(t, "crash aso\napply cluster.yaml\n\nawait ready within=1m\nadvance 1h")
 	if want := (scenarios.Line{File: "test.txtar", Number: 4, Text: "await ready within=1m"}); result.Line != want {

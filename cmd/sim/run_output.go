@@ -94,6 +94,7 @@ type printer struct {
 	// The traces wait here, compressed, so that the file appears whole.
 	traces     bytes.Buffer
 	compressor *flate.Writer
+	traced     bool
 }
 
 func (f *outputFlags) newPrinter(cmd *cobra.Command, jobs []batch.Job, realAzure bool) (p *printer, err error) {
@@ -143,6 +144,7 @@ func (p *printer) print(run *report.Run, runErr error) error {
 		if err := run.WriteTrace(p.compressor); err != nil {
 			return err
 		}
+		p.traced = true
 	}
 	switch {
 	case runErr != nil:
@@ -193,13 +195,15 @@ func (p *printer) finish() error {
 		}
 	}
 	write(p.junit, "the JUnit report", func(w io.Writer) error { return report.JUnit(w, "sim run", p.cases) })
-	write(p.trace, "the trace", func(w io.Writer) error {
-		if err := p.compressor.Close(); err != nil {
+	if p.traced { // or a run that never began would leave an empty file in place of an older trace
+		write(p.trace, "the trace", func(w io.Writer) error {
+			if err := p.compressor.Close(); err != nil {
+				return err
+			}
+			_, err := io.Copy(w, flate.NewReader(&p.traces))
 			return err
-		}
-		_, err := io.Copy(w, flate.NewReader(&p.traces))
-		return err
-	})
+		})
+	}
 	if p.shown != nil {
 		write(p.html, "the timeline of "+p.shown.Scenario, func(w io.Writer) error { return timeline.Write(w, p.shown) })
 	}

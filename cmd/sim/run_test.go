@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -165,6 +167,18 @@ func TestOutputThatCannotBeWritten(t *testing.T) {
 	finish(t, command).want(t, exitEnvironment, "cannot write "+old)
 	if left, _ := os.ReadDir(filepath.Dir(old)); len(left) != 1 || load(t, old) != "the old trace" {
 		t.Errorf("the folder holds %v, and the file %.40q", left, load(t, old))
+	}
+}
+
+func TestARunThatNeverBeganKeepsAnOlderTrace(t *testing.T) {
+	old := save(t, "t.jsonl", "the old trace")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if status := execute(ctx, []string{"run", "--trace", old}, strings.NewReader(""), io.Discard, io.Discard); status != exitInterrupted {
+		t.Errorf("exit status %d; want %d", status, exitInterrupted)
+	}
+	if got := load(t, old); got != "the old trace" {
+		t.Errorf("the file holds %.40q", got)
 	}
 }
 

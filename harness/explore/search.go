@@ -24,7 +24,7 @@ type Options struct {
 	Kinds []harness.FaultKind
 	// Spare lists processes that random plans leave alone, as patterns for path.Match.
 	Spare []string
-	// ShrinkRuns is the most runs spent on shrinking. Zero means 50, and a negative
+	// ShrinkRuns is the most runs spent on shrinking. Zero means 60, and a negative
 	// number none.
 	ShrinkRuns int
 }
@@ -139,7 +139,7 @@ type search struct {
 
 func newSearch(run Func, o Options) *search {
 	return &search{
-		run: run, shrinkRuns: cmp.Or(o.ShrinkRuns, 50),
+		run: run, shrinkRuns: cmp.Or(o.ShrinkRuns, 60),
 		report: &Report{Fired: map[harness.FaultKind]int{}}, orders: map[string]bool{},
 	}
 }

@@ -164,20 +164,6 @@ func (r *Run) outcome(failed bool) Outcome {
 	return outcome
 }
 
-// pending lists what has yet to happen, in Kubernetes and in Azure.
-func (r *Run) pending() []string {
-	var pending []string
-	for _, item := range r.View.Pending() {
-		pending = append(pending, item.String())
-	}
-	for _, name := range r.World.Processes() {
-		if !r.World.Running(name) {
-			pending = append(pending, name+": down")
-		}
-	}
-	return pending
-}
-
 // do runs one step.
 func (r *Run) do(s step) error {
 	r.line, r.azureRead = s.line, false
