@@ -12,7 +12,7 @@ import (
 
 const configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${NAME}\n"
 
-func parse(t *testing.T, text string, variables map[string]string) *scenarios.Scenario {
+func parse(t testing.TB, text string, variables map[string]string) *scenarios.Scenario {
 	t.Helper()
 	scenario, err := scenarios.Parse("test.txtar", []byte(text), input.Overlay(variables, nil))
 	if err != nil {

@@ -22,7 +22,7 @@ var subjectWords = []string{"ready", "gone", "azure", "fault", "arm", "operation
 func (c *checker) subject(a *arguments) subject {
 	switch a.oneOf(subjectWords...) {
 	case "ready":
-		return state((*Run).ready)
+		return readiness{}
 	case "gone":
 		return state(func(r *Run) error { return r.View.Gone() })
 	case "azure":
@@ -85,6 +85,27 @@ func (s state) check(r *Run) error { return s(r) }
 func (s state) await(r *Run, limit time.Duration) error {
 	return r.World.Until(limit, func() error { return s(r) })
 }
+
+// readiness is the subject "ready".
+type readiness struct{}
+
+func (readiness) check(r *Run) error { return r.ready() }
+
+// await looks at every object only once the replica counts are right. To do so
+// after each write would make a run's cost grow with the square of its size.
+func (readiness) await(r *Run, limit time.Duration) error {
+	return r.World.Until(limit, func() error {
+		if r.View.Scaling() {
+			return explanation(r.View.Ready)
+		}
+		return r.ready()
+	})
+}
+
+// An explanation is an error whose text is worked out only if the wait times out.
+type explanation func() error
+
+func (e explanation) Error() string { return fmt.Sprint(e()) }
 
 func (r *Run) ready() error {
 	if len(r.Kube.Objects(clusterKind)) == 0 {

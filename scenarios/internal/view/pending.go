@@ -33,7 +33,7 @@ func (v *View) Pending() []Item {
 	for _, o := range strays {
 		if o.Deleting() {
 			items = append(items, Item{Object: o.String(), Reason: deletion(o)})
-		} else if isGroup(o) {
+		} else if isGroup(o.Kind) {
 			items = append(items, Item{Object: o.String(), Reason: "belongs to no Cluster", Blocked: true})
 		}
 	}
@@ -67,8 +67,8 @@ func deletion(o *Object) string {
 	return "being deleted, held by " + strings.Join(o.Metadata.Finalizers, ", ") + o.complaint()
 }
 
-func isGroup(o *Object) bool {
-	return o.Kind == "KubeadmControlPlane" || o.Kind == "MachinePool" || o.Kind == "MachineDeployment"
+func isGroup(kind string) bool {
+	return kind == "KubeadmControlPlane" || kind == "MachinePool" || kind == "MachineDeployment"
 }
 
 // awaited says what an object is waiting for, or returns "".
@@ -85,7 +85,7 @@ func (v *View) awaited(c *cluster, o *Object) string {
 		return c.awaitedByCluster()
 	case o.Kind == "Machine":
 		return v.awaitedByMachine(c, o)
-	case isGroup(o):
+	case isGroup(o.Kind):
 		return c.awaitedByGroup(o)
 	case o.Kind == "AzureMachinePoolMachine":
 		return c.awaitedByPoolMachine(o)
@@ -250,13 +250,37 @@ func (v *View) Ready() error {
 	return Summary(lines)
 }
 
+// Scaling reports whether a control plane, pool or deployment has more or fewer
+// ready replicas than it wants. If so, something is pending. It reads only those
+// few objects, where [View.Pending] reads every one.
+func (v *View) Scaling() bool {
+	for _, store := range v.management {
+		active := map[[2]string]bool{}
+		for _, c := range v.objects(store, clusterKind) {
+			active[[2]string{c.Metadata.Namespace, c.Metadata.Name}] = !c.Spec.Paused && !c.Deleting()
+		}
+		for _, kind := range kinds() {
+			if !isGroup(kind.Kind) {
+				continue
+			}
+			for _, o := range v.objects(store, kind) {
+				if o.Status.ReadyReplicas != o.Spec.Replicas && !o.Annotated(clusterv1.PausedAnnotation) && active[[2]string{o.Metadata.Namespace, o.clusterName()}] {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
 // Gone returns nil once no Cluster is left, nor anything in Azure that a
 // controller made, and otherwise what is.
 func (v *View) Gone() error {
 	var lines []string
-	clusters, _ := v.look()
-	for _, c := range clusters {
-		lines = append(lines, c.String()+" still exists")
+	for _, store := range v.management {
+		for _, c := range v.objects(store, clusterKind) {
+			lines = append(lines, c.String()+" still exists")
+		}
 	}
 	for _, name := range v.Leftovers() {
 		lines = append(lines, name+" is still in Azure")

@@ -16,6 +16,8 @@ import (
 	"github.com/azsim/azsim/scenarios/internal/inventory"
 )
 
+var clusterKind = clusterv1.GroupVersion.WithKind("Cluster").GroupKind()
+
 // Azure is what the view needs of an [inventory.Inventory].
 type Azure interface {
 	Resources() []fakearm.Resource
@@ -98,7 +100,7 @@ func (v *View) look() (clusters []*cluster, strays []*Object) {
 	}
 	for _, store := range v.management {
 		named, byName := map[name]*Object{}, map[[2]string]*cluster{}
-		for _, o := range v.objects(store, clusterv1.GroupVersion.WithKind("Cluster").GroupKind()) {
+		for _, o := range v.objects(store, clusterKind) {
 			c := &cluster{Object: o, named: named, nodes: v.nodes(o), machines: machines}
 			clusters, byName[[2]string{o.Metadata.Namespace, o.Metadata.Name}] = append(clusters, c), c
 		}

@@ -97,6 +97,28 @@ func TestMachines(t *testing.T) {
 	}
 }
 
+func TestScalingMeansThatSomethingIsPending(t *testing.T) {
+	scale := func(w *world) { w.edit("MachinePool/p", `"replicas":1`, `"replicas":2`) }
+	for name, test := range map[string]struct {
+		change func(*world)
+		want   bool
+	}{
+		"settled":        {func(*world) {}, false},
+		"scaled":         {scale, true},
+		"cluster paused": {func(w *world) { scale(w); w.edit("Cluster/demo", "false", "true") }, false},
+		"pool paused": {func(w *world) {
+			scale(w)
+			w.edit("MachinePool/p", `"labels"`, `"annotations":{"cluster.x-k8s.io/paused":""},"labels"`)
+		}, false},
+	} {
+		w, v := settled()
+		test.change(w)
+		if scaling, pending := v.Scaling(), v.Pending(); scaling != test.want || scaling != (len(pending) > 0) {
+			t.Errorf("%s: Scaling() = %v with %v pending; want %v", name, scaling, pending, test.want)
+		}
+	}
+}
+
 func TestFindings(t *testing.T) {
 	pending := func(v *View) (lines []string) {
 		for _, item := range v.Pending() {
