@@ -57,6 +57,14 @@ func TestDualStack(t *testing.T) {
 	a.put(networks+"networkInterfaces/nic", nicWith(`"privateIPAddressVersion":"IPv6",`)).has(privateAddress, "2001:db8::4")
 }
 
+func TestASubnetIsOfNoUseInAnotherRegion(t *testing.T) {
+	a := newNetwork(t, fakearm.Options{})
+	for address, body := range map[string]string{networks + "networkInterfaces/nic": nicBody, pool: scaleSetBody(1, "", "")} {
+		a.put(address, strings.Replace(body, `"eastus"`, `"westus2"`, 1)).refused(400, "InvalidResourceReference")
+		a.put(address, strings.Replace(body, `"eastus"`, `"East US"`, 1)).is(201)
+	}
+}
+
 func TestReferencesMustResolveAndBlockDeletion(t *testing.T) {
 	const nsg = networks + "networkSecurityGroups/nsg"
 	a := newNetwork(t, fakearm.Options{})

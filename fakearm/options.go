@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/azsim/azsim/fakearm/internal/catalog"
 )
 
 // Options configure a [Server]. The zero value is Azure as it usually behaves,
@@ -47,8 +50,19 @@ type Options struct {
 	PageSize int
 }
 
-// Validate reports a name in Limits or Durations that the fake does not know.
+// Validate reports a limit, duration, zone or size that the fake does not know.
 func (o Options) Validate() error {
+	for _, place := range slices.Sorted(maps.Keys(o.ZoneCapacity)) {
+		region, zone, zonal := strings.Cut(place, "/")
+		if !slices.Contains(catalog.Regions(), region) || zonal && !slices.Contains(catalog.Zones(region), zone) {
+			return fmt.Errorf("fakearm: unknown zone %q; want a region and one of its zones, such as eastus/1, or a region alone", place)
+		}
+	}
+	for _, size := range o.RestrictedSizes {
+		if _, known := catalog.LookupSize(size); !known {
+			return fmt.Errorf("fakearm: %q is not the name of a size, such as Standard_D2s_v3", size)
+		}
+	}
 	if err := checkNames("limit", o.Limits, DefaultLimits); err != nil {
 		return err
 	}

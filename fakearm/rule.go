@@ -129,6 +129,8 @@ func (r Rule) Validate() error {
 		return fmt.Errorf("unknown effect %q; want one of %v", r.Effect, allEffects)
 	case !slices.Contains([]string{"", "GET", "HEAD", "PUT", "PATCH", "POST", "DELETE"}, method):
 		return fmt.Errorf("unknown method %q", r.Method)
+	case strings.Contains(r.Type, "."):
+		return fmt.Errorf("type %q names a provider; leave that out, as in virtualNetworks/subnets", r.Type)
 	case r.Nth < 0 || r.Count < 0 || r.Instances < 0 || r.Delay < 0 || r.RetryAfter < 0:
 		return errors.New("counts and durations must not be negative")
 	case !(r.Share >= 0 && r.Share <= 1):

@@ -1,14 +1,17 @@
 package serve
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gorilla/mux"
 
 	"github.com/azsim/azsim/fakearm"
+	"github.com/azsim/azsim/internal/armtype"
 )
 
 // rule is a [fakearm.Rule] in JSON. Its window counts from its injection, on Azure's clock.
@@ -49,6 +52,14 @@ func (r rule) at(now time.Time) fakearm.Rule {
 	return converted
 }
 
+func (r rule) checkSpelling() error {
+	err := armtype.CheckAction(r.Action)
+	for word := range strings.SplitSeq(r.Type, "/") {
+		err = cmp.Or(err, armtype.Check(word))
+	}
+	return err
+}
+
 type fault struct {
 	ID   string `json:"id"`
 	Hits int    `json:"hits"`
@@ -66,6 +77,9 @@ func (f *fault) snapshot() fault {
 func (c *control) addFault(r *http.Request) (any, error) {
 	f := &fault{}
 	if err := decode(r, &f.rule); err != nil {
+		return nil, err
+	}
+	if err := f.checkSpelling(); err != nil {
 		return nil, err
 	}
 	c.mu.Lock()

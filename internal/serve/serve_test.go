@@ -189,6 +189,8 @@ func TestControlRoutesRefuseBadInput(t *testing.T) {
 		c.want(400, "POST", "/_sim/clock/advance", body, "error.code", "InvalidRequestContent")
 	}
 	c.want(400, "POST", "/_sim/clock/advance", `{"by":10}`, "error.message", `by must be a duration in quotes, such as "10s"`)
+	c.want(400, "POST", "/_sim/faults", `{"effect":"refuse","type":"Microsoft.Network/virtualNetworks"}`)
+	c.want(400, "POST", "/_sim/faults", `{"effect":"refuse","type":"virtualNetworks/subnet"}`, "error.message", `unknown resource type "subnet"; did you mean "subnets"?`)
 	c.want(400, "POST", "/_sim/faults", `{"effect":"slow","delay":1}`, "error.message", `delay must be a duration in quotes, such as "10s"`)
 	for _, body := range []string{`{}`, `{"effect":"latency"}`, `{"effect":"refuse","status":200}`, `{"effect":"refuse","for":"-1s"}`} {
 		c.want(400, "POST", "/_sim/faults", body, "error.code", "InvalidRequestContent")

@@ -70,7 +70,7 @@ func checkPool(c *cloud.Cloud, name string, existing *cloud.Resource, sent, clus
 	case existing != nil && !old.Is("vmSize", properties.Text("vmSize")):
 		return nil, cloud.BadRequest("PropertyChangeNotAllowed", "Changing property 'agentPoolProfile.vmSize' is not allowed.")
 	}
-	return doc.Object{"properties": properties}, network.CheckReferences(c, name, doc.Object{"subnet": doc.Ref(properties.Text("vnetSubnetID"))})
+	return doc.Object{"properties": properties}, network.CheckReferences(c, name, cluster.Text("location"), doc.Object{"subnet": doc.Ref(properties.Text("vnetSubnetID"))})
 }
 
 func putPool(q *cloud.Request) (*cloud.Response, *cloud.Error) {

@@ -227,7 +227,7 @@ func (s *scaleSet) check(q *cloud.Request, updated doc.Object) (capacity int, si
 		checkPriority(q.Old().Object(profilePath), profile),
 		checkUnchanged(q.Old().Object(profilePath), profile, "osProfile.computerNamePrefix"),
 		checkUpgradePolicy(properties),
-		network.CheckReferences(q.Cloud, q.Path.ID, profile),
+		network.CheckReferences(q.Cloud, q.Path.ID, region, profile),
 		network.CheckTemplates(q.Cloud, profile.Objects(templatesPath), more),
 		s.provider.checkQuota(q.Path.Subscription, region, more*size.Cores),
 	)

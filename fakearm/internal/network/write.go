@@ -187,13 +187,17 @@ func plan(q *cloud.Request) (*change, *cloud.Error) {
 			return nil, err
 		}
 	}
+	region := "" // peerings, endpoints and others may reach across regions
+	if top.row == rowOf("networkInterfaces") {
+		region = top.doc.Text("location")
+	}
 	for _, c := range append([]*change{top}, top.children...) {
 		if c.row.check != nil {
 			if err := c.row.check(c); err != nil {
 				return nil, err
 			}
 		}
-		if err := c.checkReferences(); err != nil {
+		if err := c.checkReferences(region); err != nil {
 			return nil, err
 		}
 	}
@@ -266,7 +270,7 @@ func (c *change) split(q *cloud.Request, collection string) *cloud.Error {
 	return nil
 }
 
-func (c *change) checkReferences() *cloud.Error {
+func (c *change) checkReferences(region string) *cloud.Error {
 	if c.row.loose {
 		return nil
 	}
@@ -278,7 +282,7 @@ func (c *change) checkReferences() *cloud.Error {
 		}
 		target := c.cloud.Find(id)
 		switch {
-		case target == nil || decided:
+		case target == nil || decided, !inRegion(target, region):
 			return invalidReference(id, c.id)
 		case strings.EqualFold(target.Root().ID, c.rootID):
 		case target.State == cloud.Updating || target.State == cloud.Deleting || target.Root().State == cloud.Deleting:
@@ -300,16 +304,22 @@ func invalidReference(id, from string) *cloud.Error {
 		"Please make sure that the referenced resource exists, and that both resources are in the same region.", id, from)
 }
 
-// CheckReferences refuses another provider's document if it names a network resource that is absent or going.
-func CheckReferences(c *cloud.Cloud, from string, document doc.Object) *cloud.Error {
+// CheckReferences refuses another provider's document if it names a network resource that is
+// absent, going or in another region.
+func CheckReferences(c *cloud.Cloud, from, region string, document doc.Object) *cloud.Error {
 	for _, id := range document.References() {
 		if path, _ := armpath.Parse(id); path.Namespace == namespace && rowOf(path.Type) != rows["*"] {
-			if target := c.Find(id); target == nil || target.State == cloud.Deleting || target.Root().State == cloud.Deleting {
+			if target := c.Find(id); target == nil || target.State == cloud.Deleting || target.Root().State == cloud.Deleting || !inRegion(target, region) {
 				return invalidReference(id, from)
 			}
 		}
 	}
 	return nil
+}
+
+// inRegion reports whether a resource can be used from a region. Empty means any.
+func inRegion(r *cloud.Resource, region string) bool {
+	return region == "" || r.Region() == "global" || strings.EqualFold(r.Region(), strings.ReplaceAll(region, " ", ""))
 }
 
 // store applies a checked change to r, which holds its document already, and returns all that it wrote.
