@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +31,7 @@ Once it listens, it writes the shell lines that point a client at it: to
 --env-file, or else to standard output. Routes under /_sim move its clock,
 inject faults and show its state; docs/fakearm.md lists them.`,
 		Example: `  sim serve --speed 100 --env-file sim.env &
-  . ./sim.env
+  until [ -f sim.env ]; do sleep 1; done; . ./sim.env
   curl --cacert "$SIM_CA_FILE" -H "Authorization: Bearer $SIM_TOKEN" "$SIM_ARM_URL/_sim/state"`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -68,6 +70,10 @@ func checkServeFlags(config serve.Config) error {
 }
 
 func runServe(command *cobra.Command, config serve.Config, envFile string) error {
+	// Every other command reads the file of this flag, so the slip is easily made.
+	if old := readRegular(envFile); len(old) > 0 && !bytes.HasPrefix(old, []byte("export SIM_ARM_URL=")) {
+		return input.Errorf(envFile, 0, "sim serve writes its --env-file, and did not write this one; name another")
+	}
 	server, err := serve.Listen(config)
 	if err != nil {
 		return err
@@ -81,5 +87,19 @@ func runServe(command *cobra.Command, config serve.Config, envFile string) error
 		return errors.Join(err, server.Close())
 	}
 	command.PrintErrf("Serving a fake Azure at %s. Ctrl-C stops it.\n", server.URL)
-	return server.Serve(command.Context())
+	err = server.Serve(command.Context())
+	// A file left behind would tell the next server's clients that it is ready.
+	if bytes.Equal(readRegular(envFile), server.Environment()) {
+		err = errors.Join(err, os.Remove(envFile))
+	}
+	return err
+}
+
+// readRegular returns nothing for a link, a device, a pipe or a file that cannot be read.
+func readRegular(path string) []byte {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	data, _ := os.ReadFile(path)
+	return data
 }

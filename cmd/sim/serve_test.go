@@ -2,6 +2,8 @@ package main
 
 import (
 	"bufio"
+	"context"
+	"io"
 	"net"
 	"os"
 	"strings"
@@ -27,6 +29,23 @@ func TestServeReportsAFailedEnvironment(t *testing.T) {
 	defer func() { _ = taken.Close() }()
 	sim(t, "serve", "--listen", taken.Addr().String()).want(t, exitEnvironment, taken.Addr().String())
 	sim(t, "serve", "--env-file", t.TempDir()).want(t, exitEnvironment, "cannot write")
+}
+
+func TestServeKeepsTheUsersEnvFileAndRemovesItsOwn(t *testing.T) {
+	path := save(t, "values.env", "CLUSTER=blue\n")
+	sim(t, "serve", "--env-file", path).want(t, exitBadInput, "did not write this one")
+	if got := load(t, path); got != "CLUSTER=blue\n" {
+		t.Errorf("the file now holds %q", got)
+	}
+
+	path = save(t, "sim.env", "export SIM_ARM_URL='https://127.0.0.1:1'\n") // from a server that was killed
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	var stderr strings.Builder
+	execute(stopped, []string{"serve", "--env-file", path}, strings.NewReader(""), io.Discard, &stderr)
+	if _, err := os.Stat(path); err == nil || !strings.Contains(stderr.String(), "Serving") {
+		t.Errorf("the file outlives the server, or there was none: %v %s", err, &stderr)
+	}
 }
 
 func TestServeCleansUpWhenInterrupted(t *testing.T) {

@@ -3,6 +3,8 @@ package shell
 import (
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,6 +93,9 @@ func (s *shell) undo(argument string) error {
 func (s *shell) save(path string) error {
 	if input.IsManifest(path) {
 		return input.Errorf(path, 0, "sim would take that for a manifest; give the name the extension .txtar")
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && filepath.Ext(path) != ".txtar" {
+		return input.Errorf(path, 0, "the file exists, and save replaces only one with the extension .txtar")
 	}
 	// Without stop, a run of the file would go on until the world came to rest.
 	text, err := edit(s.session.Script(), func(lines []script.Line) []script.Line { return append(lines, script.Line{Verb: "stop"}) })

@@ -95,6 +95,17 @@ func digests(t *testing.T, config Config, lines ...string) []string {
 	return digestText.FindAllString(out, -1)
 }
 
+func TestSaveSparesAFileThatIsNoScenario(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("values.env", []byte("A=1"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	out, _ := pipe(t.Context(), Config{}, "advance 1s", "save values.env")
+	if kept, _ := os.ReadFile("values.env"); string(kept) != "A=1" || !strings.Contains(out, "the file exists") {
+		t.Errorf("the file holds %q after:\n%s", kept, out)
+	}
+}
+
 func TestTyposLooksAndUndoneCommandsLeaveNoMark(t *testing.T) {
 	got := digests(t, Config{},
 		"apply cluster.yaml", "advance 30s", "digest",
