@@ -3,6 +3,7 @@ package scenarios_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,6 +53,19 @@ func TestMistakesAreFoundBeforeAnythingRuns(t *testing.T) {
 		"fault throtle PUT":                        "throtle",
 		"expect arm PUTT count=0":                  `"PUTT" is neither a method nor a resource type`,
 		"fault throttle DELET":                     `"DELET" is neither a method nor a resource type`,
+		"fault kube-error patch azurecluster/demo": `did you mean "azureclusters"?`,
+		"fault watch-lag machinepols delay=1s":     `did you mean "machinepools"?`,
+		"fault error GET action=instanceVeiw":      `did you mean "instanceView"?`,
+		"expect arm GET action=lst count=0":        `did you mean "list"?`,
+		"expect arm status=2OO count=0":            "want an HTTP status",
+		"expect kube status=Succeeded count=0":     "want an HTTP status",
+		"expect reconcile azuremachinpool count=0": `did you mean "azuremachinepool"?`,
+		"await reconcile mp/demo-mp-0":             `did you mean "machinepool"?`,
+		"set core-quota=0":                         "must be more than zero",
+		"set page-size=0":                          "must be more than zero",
+		"set zone-capacity.estus/1=0":              `unknown zone "estus/1"`,
+		"set zone-capacity.eastus/9=0":             `unknown zone "eastus/9"`,
+		"set restricted-sizes=large":               "not the name of a size",
 		"fault crash provder":                      `did you mean "provider"?`,
 		"crash provder":                            `did you mean "provider"?`,
 		"outside resize virtualMachineScaleSets":   `unknown change "resize"`,
@@ -70,6 +84,44 @@ func TestMistakesAreFoundBeforeAnythingRuns(t *testing.T) {
 		_, err := scenarios.Parse("test.txtar", []byte(text), nil)
 		if !input.IsError(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v; want an input error with %q", text, err, want)
+		}
+	}
+}
+
+func TestNamesOfTheUsersOwnAreNotMistakes(t *testing.T) {
+	scenario := parse(t, `fault kube-error patch widgets/a
+fault watch-break azure*
+expect reconcile clustercache
+expect arm POST action=listClusterAdminCredential status=error
+expect kube status=4??`, nil)
+	if warnings := scenario.Warnings(); len(warnings) > 0 {
+		t.Error(warnings)
+	}
+}
+
+func TestAFieldThatLooksMisspeltGetsAWarning(t *testing.T) {
+	got := parse(t, `apply a.yaml
+patch azuremachinepool '{spec: {strategy: {rollingUpdate: {maxSurg: 1}}}}'
+-- a.yaml --
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
+kind: AzureMachinePool
+metadata: {name: a}
+spec:
+  location: eastus
+  stratgy: {type: RollingUpdate}
+  somethingNew: true
+  template: {vmSize: Standard_D2s_v3, osDisk: {osType: Linux}}
+`, nil).Warnings()
+	want := []string{
+		`test.txtar:9: AzureMachinePool a: spec.stratgy has no effect; did you mean "strategy"?`,
+		`patch azuremachinepool: spec.strategy.rollingUpdate.maxSurg has no effect; did you mean "maxSurge"?`,
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q; want %q", got, want)
+	}
+	for _, name := range scenarios.Names() {
+		if warnings := load(t, name, nil).Warnings(); len(warnings) > 0 {
+			t.Errorf("%s: %q", name, warnings)
 		}
 	}
 }

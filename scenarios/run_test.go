@@ -68,14 +68,16 @@ func TestAFailureSaysWhatIsSo(t *testing.T) {
 	}
 }
 
-func TestAFailedRunNamesTheWritesThatAzureKeepsRefusing(t *testing.T) {
-	result := run(t, `fault error PUT resourceGroups status=400 code=Passing count=2
-fault error PUT virtualNetworks status=400 code=Lasting
-apply cluster.yaml
-await ready within=5m`)
-	refused := slices.DeleteFunc(result.Pending, func(line string) bool { return !strings.Contains(line, "Azure has refused") })
-	if len(refused) != 1 || !strings.HasPrefix(refused[0], "virtualNetworks/") || !strings.Contains(refused[0], "400 Lasting") {
-		t.Errorf("refused: %q; want the virtual network alone", refused)
+func TestAFailedRunNamesTheWritesThatKeepFailing(t *testing.T) {
+	for fault, want := range map[string]string{
+		"error PUT virtualNetworks status=400": "writes in a row were refused, the last with 400 Lasting",
+		"fail PUT virtualNetworks":             "operations in a row have failed, the last with Lasting",
+	} {
+		result := run(t, "fault error PUT resourceGroups status=400 code=Passing count=2\nfault "+fault+" code=Lasting\napply cluster.yaml\nawait ready within=5m")
+		got := slices.DeleteFunc(result.Pending, func(line string) bool { return !strings.Contains(line, " in a row ") })
+		if len(got) != 1 || !strings.HasPrefix(got[0], "virtualNetworks/") || !strings.Contains(got[0], want) {
+			t.Errorf("%s gave %q; want the virtual network alone, with %q", fault, got, want)
+		}
 	}
 }
 
@@ -84,7 +86,7 @@ func TestAFailedRunNamesItsLineAndWhatWasPending(t *testing.T) {
 	if want := (scenarios.Line{File: "test.txtar", Number: 4, Text: "await ready within=1m"}); result.Line != want {
 		t.Errorf("Line = %v; want %v", result.Line, want)
 	}
-	if !errors.Is(result.Violation, harness.ErrTimeout) || !slices.Contains(result.Pending, "aso: down") {
+	if !errors.Is(result.Violation, harness.ErrTimeout) || !strings.HasSuffix(result.Violation.Message, "(down: aso)") || !slices.Contains(result.Pending, "aso: down") {
 		t.Errorf("Violation = %v, Pending = %q; want a time-out with aso down", result.Violation, result.Pending)
 	}
 }

@@ -140,8 +140,12 @@ func (s *Scenario) Summary() string { return s.program.Summary }
 // IsManifest reports whether the scenario was made from a manifest, not a script.
 func (s *Scenario) IsManifest() bool { return s.program.Manifest }
 
-// Warnings names the objects that will be skipped, such as add-ons.
+// Warnings names the objects that will be skipped, such as add-ons, and the
+// fields that look misspelt.
 func (s *Scenario) Warnings() []string { return slices.Clone(s.program.Warnings) }
+
+// Files returns the paths of the files that hold the manifests which it applies.
+func (s *Scenario) Files() []string { return s.program.Files() }
 
 // Seed returns the seed that the scenario names, if it names one.
 func (s *Scenario) Seed() (uint64, bool) {

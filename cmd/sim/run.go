@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -112,10 +113,12 @@ func (f *runFlags) prepare(cmd *cobra.Command, args []string) (*batch.Batch, []b
 	if err != nil {
 		return nil, nil, err
 	}
+	inputs := slices.Concat(args, f.envFiles)
 	for _, job := range jobs {
 		printWarnings(cmd, job.Scenario)
+		inputs = append(inputs, job.Scenario.Files()...)
 	}
-	if err := f.checkPaths(cmd, args); err != nil {
+	if err := f.checkPaths(cmd, inputs); err != nil {
 		return nil, nil, err
 	}
 	if b.Baseline, err = f.readBaseline(b, jobs); err != nil {

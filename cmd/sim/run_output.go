@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -43,9 +42,9 @@ func (f *outputFlags) add(command *cobra.Command) {
 
 // checkPaths refuses an output that cannot be written, or that would replace an
 // input or another output.
-func (f *runFlags) checkPaths(cmd *cobra.Command, args []string) error {
+func (f *runFlags) checkPaths(cmd *cobra.Command, inputs []string) error {
 	uses := map[string]string{}
-	for _, path := range slices.Concat(args, f.envFiles) {
+	for _, path := range inputs {
 		uses[fileKey(path)] = "an input"
 	}
 	for _, name := range []string{"baseline", "junit", "html", "trace"} {

@@ -117,7 +117,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestBadInput(t *testing.T) {
 	const cluster = "apiVersion: cluster.x-k8s.io/v1beta2\nkind: Cluster\nmetadata:\n  name: "
-	good := save(t, "good.txtar", brief)
+	good, mine := save(t, "good.txtar", brief), save(t, "mine.yaml", clusterManifest(t))
 	for name, test := range map[string]struct {
 		args []string
 		want string
@@ -139,6 +139,7 @@ func TestBadInput(t *testing.T) {
 		"negative seed":        {[]string{"--seed", "-1"}, "--seed"},
 		"missing baseline":     {[]string{good, "--baseline", beside(good, "b.json")}, "--update-baseline writes it"},
 		"output over input":    {[]string{good, "--trace", good}, "also an input"},
+		"output over manifest": {[]string{save(t, "s.txtar", `apply "`+mine+`"`), "--trace", mine}, "also an input"},
 		"output twice":         {[]string{good, "--html", beside(good, "x"), "--trace", beside(good, "x")}, "also given to --html"},
 		"flag for a file":      {[]string{good, "--html", "--json"}, "needs the name of a file"},
 		"real flag for fake":   {[]string{good, "--location", "eastus"}, "without --azure real"},

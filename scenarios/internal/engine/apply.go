@@ -130,6 +130,9 @@ func (c *checker) admit(written []manifest.Object) ([]manifest.Object, error) {
 			errs = append(errs, refused(o, err))
 		} else {
 			kept, c.Objects = append(kept, o), append(c.Objects, admitted)
+			for _, slip := range misspellings(admitted.GroupVersionKind().GroupKind(), admitted.Object) {
+				c.warn(o.Errorf(slip.path, "%s %s: %s", o.GetKind(), o.GetName(), slip).Error())
+			}
 		}
 	}
 	return kept, errors.Join(errs...)

@@ -219,4 +219,7 @@ func parsePattern(text string) (pattern, error) {
 	return pattern(strings.ToLower(text)), nil
 }
 
+// isPlain reports whether p has no wildcard, and so can be checked for spelling.
+func (p pattern) isPlain() bool { return !strings.ContainsAny(string(p), `*?[\`) }
+
 func (p pattern) matches(text string) bool { return glob.Match(string(p), text) }

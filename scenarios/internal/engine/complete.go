@@ -10,6 +10,7 @@ import (
 
 	"github.com/azsim/azsim/controllers/defect"
 	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/internal/armtype"
 )
 
 // Completions returns, for each word that has any, the words that may follow it.
@@ -76,7 +77,7 @@ func (s *Session) objectWords() []string {
 }
 
 func (s *Session) targetWords() []string {
-	words := slices.Clone(commonTypes)
+	words := slices.Clone(armtype.Common())
 	for _, resource := range s.Azure.Resources() {
 		words = append(words, pathOf(resource.Type, resource.Name))
 	}

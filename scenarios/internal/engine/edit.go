@@ -17,8 +17,13 @@ import (
 	"github.com/azsim/azsim/scenarios/internal/admission"
 )
 
-func parsePatch(_ *checker, a *arguments) (action, error) {
+func parsePatch(c *checker, a *arguments) (action, error) {
 	selected, patch := a.objects(), a.document(a.word("the patch"))
+	var fields map[string]any
+	_ = json.Unmarshal(patch, &fields) // document has reported anything but a mapping
+	for _, slip := range misspellings(selected.kind, fields) {
+		c.warn(fmt.Sprintf("patch %s: %s", selected.text, slip))
+	}
 	switch subresource := a.option("subresource", ""); subresource {
 	case "status":
 		return selected.forEach(func(r *Run, o object) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/armtype"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/scenarios/internal/condition"
 )
@@ -118,6 +120,9 @@ func (a *arguments) armCall() armCall {
 		method: a.oneOf(http.MethodGet, http.MethodHead, http.MethodPut, http.MethodPatch, http.MethodPost, http.MethodDelete, anyWrite),
 		action: a.pattern("action"), group: a.pattern("group"), caller: a.caller(),
 	}
+	if call.action.isPlain() {
+		a.check(armtype.CheckAction(string(call.action)))
+	}
 	if text, given := a.name(); given {
 		var err error
 		call.target, err = parseTarget(text)
@@ -135,7 +140,7 @@ func (c armCall) sentBy(caller, method string, writes bool) bool {
 }
 
 func armRequests(a *arguments) matcher {
-	call, expression, status := a.armCall(), a.expression(), a.pattern("status")
+	call, expression, status := a.armCall(), a.expression(), a.httpStatus()
 	return func(e trace.Event) (bool, error) {
 		if e.Kind != trace.KindARM || !call.sentBy(e.Actor, e.Verb, e.IsWrite()) || !status.matches(e.Outcome) ||
 			!call.matches(e.Target()) {
@@ -167,6 +172,19 @@ func (a *arguments) status(fallback pattern, known ...string) pattern {
 	return status
 }
 
+// httpStatus takes status=, which must be able to match the outcome of a request.
+func (a *arguments) httpStatus() pattern {
+	status := a.pattern("status")
+	possible := status.matches(trace.OutcomeError)
+	for code := 100; code < 600 && !possible; code++ {
+		possible = status.matches(strconv.Itoa(code))
+	}
+	if !possible {
+		a.failf("unknown status %.40q; want an HTTP status such as 429 or 5*, or error for no reply", status)
+	}
+	return status
+}
+
 func kubeRequests(a *arguments) matcher {
 	verb := a.oneOf("get", "list", "watch", "create", "update", "patch", "apply", "delete", "deletecollection", "write")
 	selected := objects{name: "*", namespace: "*"}
@@ -175,7 +193,7 @@ func kubeRequests(a *arguments) matcher {
 	} else {
 		selected.cluster = a.option("in", "")
 	}
-	expression, caller, status := a.expression(), a.caller(), a.pattern("status")
+	expression, caller, status := a.expression(), a.caller(), a.httpStatus()
 	return func(e trace.Event) (bool, error) {
 		if e.Kind != trace.KindKube || !caller.matches(e.Actor) || !status.matches(e.Outcome) ||
 			verb != "" && verb != e.Verb && (verb != "write" || !e.IsWrite()) ||
@@ -199,6 +217,9 @@ func reconciles(a *arguments) matcher {
 	controllerText, nameText, _ := strings.Cut(a.optionalWord(), "/")
 	controller, err := parsePattern(cmp.Or(controllerText, "*"))
 	a.check(err)
+	if controller.isPlain() {
+		a.check(checkController(string(controller)))
+	}
 	name, err := parsePattern(cmp.Or(nameText, "*"))
 	a.check(err)
 	caller, status := a.caller(), a.status("*", trace.OutcomeOK, trace.OutcomeRequeue, trace.OutcomeError, trace.OutcomePanic)

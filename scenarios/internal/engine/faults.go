@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/internal/armtype"
 	"github.com/azsim/azsim/internal/input"
 )
 
@@ -39,13 +40,20 @@ func parseFault(c *checker, a *arguments) (action, error) {
 
 // checkFaultNames catches the misspellings that would make a fault never fire.
 func checkFaultNames(fault harness.Fault) error {
-	if err := checkCaller(cmp.Or(fault.Caller, "*"), callers); err != nil || fault.Target == "" {
+	err := checkCaller(cmp.Or(fault.Caller, "*"), callers)
+	if err == nil && pattern(fault.Action).isPlain() {
+		err = armtype.CheckAction(fault.Action)
+	}
+	if err != nil || fault.Target == "" {
 		return err
 	}
 	switch kind := string(fault.Kind); {
 	case strings.HasPrefix(kind, "crash"):
 		return checkCaller(fault.Target, processes)
 	case strings.HasPrefix(kind, "kube-"), strings.HasPrefix(kind, "watch-"):
+		if resource, _, _ := strings.Cut(fault.Target, "/"); pattern(resource).isPlain() {
+			return checkResource(resource)
+		}
 		return nil
 	default:
 		_, err := parseTarget(fault.Target)

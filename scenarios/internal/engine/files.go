@@ -61,6 +61,17 @@ func (c *checker) file(name string) (file, error) {
 	return file{}, fmt.Errorf("no file %q in the archive, on disk or in the library%s", name, input.Suggest(name, names))
 }
 
+// Files returns where the files that the script reads came from, but for the library's.
+func (p *Program) Files() []string {
+	var paths []string
+	for _, f := range p.files {
+		if !f.library {
+			paths = append(paths, f.origin)
+		}
+	}
+	return paths
+}
+
 // keep adds f to the files of the self-contained script, under another name if
 // an earlier line read something else under this one.
 func (c *checker) keep(f file) file {

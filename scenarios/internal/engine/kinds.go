@@ -30,6 +30,17 @@ var bundledCRDs = sync.OnceValues(func() ([]*apiextensionsv1.CustomResourceDefin
 	return slices.Concat(core, provider), errors.Join(coreErr, providerErr)
 })
 
+// bundledCRD returns the definition of a kind, or nil.
+func bundledCRD(kind schema.GroupKind) *apiextensionsv1.CustomResourceDefinition {
+	crds, _ := bundledCRDs() // no run starts if this fails
+	for _, crd := range crds {
+		if crd.Spec.Group == kind.Group && crd.Spec.Names.Kind == kind.Kind {
+			return crd
+		}
+	}
+	return nil
+}
+
 // builtInKinds are those that a script can name without their group, with their short names.
 var builtInKinds = map[schema.GroupKind][]string{
 	nodeKind:            {"no"},
@@ -76,4 +87,45 @@ func parseKind(word string) (schema.GroupKind, error) {
 		return kind, nil
 	}
 	return schema.GroupKind{}, fmt.Errorf("unknown kind %.40q%s", word, input.Suggest(word, slices.Concat(slices.Sorted(maps.Keys(kinds)), subjectWords, tableWords())))
+}
+
+// checkResource takes the resource of a fault, which is a plural.
+func checkResource(word string) error {
+	return checkSpelling("resource", word, func(kind schema.GroupKind) string {
+		if crd := bundledCRD(kind); crd != nil {
+			return crd.Spec.Names.Plural
+		}
+		plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
+		return plural.Resource
+	})
+}
+
+// checkController takes the name of a controller, which is by custom that of its kind.
+func checkController(word string) error {
+	return checkSpelling("controller", word, func(kind schema.GroupKind) string { return strings.ToLower(kind.Kind) })
+}
+
+// checkSpelling refuses a word that names a known kind, or nearly does, but not
+// as spell would. Any other word may be about a kind of the user's own.
+func checkSpelling(what, word string, spell func(schema.GroupKind) string) error {
+	kinds, err := kindsByName()
+	if err != nil {
+		return err
+	}
+	var right []string
+	for _, kind := range kinds {
+		right = append(right, spell(kind))
+	}
+	slices.Sort(right)
+	if word = strings.ToLower(word); slices.Contains(right, word) {
+		return nil
+	}
+	hint := input.Suggest(word, slices.Compact(right))
+	if kind, known := kinds[word]; known {
+		hint = fmt.Sprintf("; did you mean %q?", spell(kind))
+	}
+	if hint == "" {
+		return nil
+	}
+	return fmt.Errorf("unknown %s %.40q%s", what, word, hint)
 }

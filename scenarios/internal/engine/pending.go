@@ -7,49 +7,70 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/trace"
 )
 
-// pending lists what has yet to happen, in Kubernetes and in Azure.
+// pending lists what has yet to happen, in Kubernetes and in Azure. The likely
+// causes come first.
 func (r *Run) pending() []string {
 	var pending []string
-	for _, item := range r.View.Pending() {
+	for _, name := range r.down() {
+		pending = append(pending, name+": down")
+	}
+	items := r.View.Pending()
+	if len(items) > 0 {
+		pending = append(pending, setbacks(r.World.Trace())...)
+	}
+	for _, item := range items {
 		pending = append(pending, item.String())
-	}
-	if len(pending) > 0 {
-		pending = append(refusals(r.World.Trace()), pending...)
-	}
-	for _, name := range r.World.Processes() {
-		if !r.World.Running(name) {
-			pending = append(pending, name+": down")
-		}
 	}
 	return pending
 }
 
-// refusals lists the writes that Azure refused at their last two tries or more.
-// Such a write is often why all else waits, yet no object's status need say so.
-func refusals(events []trace.Event) []string {
-	type streak struct {
-		last  trace.Event
-		times int
-	}
-	streaks := map[string]streak{}
+func (r *Run) down() []string { return slices.DeleteFunc(r.World.Processes(), r.World.Running) }
+
+// setbacks lists the writes that Azure refused, and the operations that failed,
+// at their last two tries or more. Such a write is often why all else waits, yet
+// no object's status need say so.
+func setbacks(events []trace.Event) []string {
+	refused, failed := streaks{}, streaks{}
 	for _, e := range events {
 		switch {
-		case e.Kind != trace.KindARM || !e.IsWriteRequest():
-		case e.ARM.Status < http.StatusBadRequest || e.Verb == http.MethodDelete && e.ARM.Status == http.StatusNotFound:
-			delete(streaks, e.Object)
-		default:
-			streaks[e.Object] = streak{e, streaks[e.Object].times + 1}
+		case e.Kind == trace.KindARM && e.IsWriteRequest():
+			gone := e.Verb == http.MethodDelete && e.ARM.Status == http.StatusNotFound
+			cause := gjson.GetBytes(e.ARM.ReplyBody, "error")
+			refused.add(e.Target(), e.ARM.Status >= http.StatusBadRequest && !gone,
+				fmt.Sprintf("%d %s: %s", e.ARM.Status, cause.Get("code").Str, cause.Get("message").Str))
+		case e.Kind == trace.KindAzure && e.Azure.Kind == fakearm.OperationEnded:
+			op := e.Azure
+			failed.add(fakearm.Target{Group: op.Group, Type: op.Type, Name: op.Name, Action: op.Action}, op.Status == "Failed", op.ErrorCode)
 		}
 	}
+	return slices.Concat(refused.lines("writes in a row were refused"), failed.lines("operations in a row have failed"))
+}
+
+// streaks counts the failures of each target since its last success.
+type streaks map[fakearm.Target]streak
+
+type streak struct {
+	times int
+	last  string
+}
+
+func (s streaks) add(target fakearm.Target, failed bool, cause string) {
+	if failed {
+		s[target] = streak{s[target].times + 1, cause}
+	} else {
+		delete(s, target)
+	}
+}
+
+func (s streaks) lines(what string) []string {
 	var lines []string
-	for _, s := range streaks {
-		if s.times > 1 {
-			cause := gjson.GetBytes(s.last.ARM.ReplyBody, "error")
-			lines = append(lines, fmt.Sprintf("%s: Azure has refused %d writes in a row, the last with %d %s: %s",
-				s.last.Target(), s.times, s.last.ARM.Status, cause.Get("code").Str, cause.Get("message").Str))
+	for target, streak := range s {
+		if streak.times > 1 {
+			lines = append(lines, fmt.Sprintf("%s: %d %s, the last with %s", target, streak.times, what, streak.last))
 		}
 	}
 	slices.Sort(lines)

@@ -9,7 +9,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/azsim/azsim/fakearm"
-	"github.com/azsim/azsim/internal/input"
+	"github.com/azsim/azsim/internal/armtype"
 )
 
 // target is TYPE/NAME/TYPE/NAME. The zero value matches everything.
@@ -17,14 +17,6 @@ type target struct {
 	text  string
 	kind  string // the types alone, as fakearm writes them
 	names []pattern
-}
-
-// commonTypes are used only to catch misspellings: Azure has many more.
-var commonTypes = []string{
-	"agentPools", "availabilitySets", "backendAddressPools", "bastionHosts", "disks", "extensions", "inboundNatRules",
-	"loadBalancers", "managedClusters", "natGateways", "networkInterfaces", "networkSecurityGroups", "operations",
-	"privateDnsZones", "privateEndpoints", "publicIPAddresses", "resourceGroups", "roleAssignments", "routeTables",
-	"subnets", "virtualMachineScaleSets", "virtualMachines", "virtualNetworkLinks", "virtualNetworkPeerings", "virtualNetworks",
 }
 
 var (
@@ -39,12 +31,11 @@ func parseTarget(text string) (target, error) {
 		if !typeWord.MatchString(pair[0]) || slices.Contains(pair, "") {
 			return t, fmt.Errorf("%.80q is not TYPE/NAME/TYPE/NAME, such as virtualMachineScaleSets/demo-mp-0", text)
 		}
-		common := slices.ContainsFunc(commonTypes, func(known string) bool { return strings.EqualFold(known, pair[0]) })
-		if hint := input.Suggest(pair[0], commonTypes); !common && hint != "" && len(pair[0]) > len("disks") {
-			return t, fmt.Errorf("unknown resource type %.40q%s", pair[0], hint)
+		if err := armtype.Check(pair[0]); err != nil {
+			return t, err
 		}
 		// A misspelt method would pass for a type, and match nothing.
-		if !common && methodWord.MatchString(text) {
+		if !armtype.IsCommon(pair[0]) && methodWord.MatchString(text) {
 			return t, fmt.Errorf("%.40q is neither a method nor a resource type", text)
 		}
 		if types = append(types, pair[0]); len(pair) == 2 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -169,6 +170,9 @@ func (r *Run) do(s step) error {
 	r.line, r.azureRead = s.line, false
 	r.World.Note("> %s", s.line.Text)
 	err := s.run(r)
+	if errors.Is(err, harness.ErrTimeout) && len(r.down()) > 0 {
+		err = fmt.Errorf("%w (down: %s)", err, strings.Join(r.down(), ", "))
+	}
 	// No time passes, but the trace and the invariants catch up with the step, so
 	// that the line is blamed for what it broke and the next sees what it did.
 	return cmp.Or(r.World.Advance(0), err)

@@ -68,7 +68,7 @@ var azureSettings = map[string]func(key, value string) (setting, error){
 		return func(s *settings) { put(&s.azure.Durations, key, d) }, cmp.Or(knownKey(key, fakearm.DefaultDurations()), err)
 	},
 	"core-quota": func(_, value string) (setting, error) {
-		n, err := parseNumber(value)
+		n, err := parsePositive(value)
 		return func(s *settings) { s.azure.CoreQuota = n }, err
 	},
 	"zone-capacity.": func(key, value string) (setting, error) {
@@ -79,7 +79,7 @@ var azureSettings = map[string]func(key, value string) (setting, error){
 		return func(s *settings) { s.azure.RestrictedSizes = strings.Split(value, ",") }, nil
 	},
 	"page-size": func(_, value string) (setting, error) {
-		n, err := parseNumber(value)
+		n, err := parsePositive(value)
 		return func(s *settings) { s.azure.PageSize = n }, err
 	},
 }
@@ -128,7 +128,11 @@ func parseSetting(word string) (change setting, ofAzure bool, err error) {
 	case timers[name] != nil:
 		change, err = parseTimer(name, value)
 	case azureSettings[family] != nil:
-		change, err = azureSettings[family](key, value)
+		if change, err = azureSettings[family](key, value); err == nil {
+			var tried settings
+			change(&tried)
+			err = tried.azure.Validate()
+		}
 	default:
 		return nil, false, fmt.Errorf("unknown setting %.40q%s", name, input.Suggest(family, settingNames()))
 	}
@@ -149,6 +153,15 @@ func parseTimer(name, value string) (setting, error) {
 		return nil, errors.New("must be more than zero")
 	}
 	return func(s *settings) { *timers[name](s) = d }, nil
+}
+
+// parsePositive is for settings in which the fake would take zero for its default.
+func parsePositive(text string) (int, error) {
+	n, err := parseNumber(text)
+	if err == nil && n == 0 {
+		err = errors.New("must be more than zero")
+	}
+	return n, err
 }
 
 func parseLimit(text string) (fakearm.Limit, error) {

@@ -191,7 +191,7 @@ func (c *cluster) awaitedByPoolMachine(o *Object) string {
 		return "has no Machine"
 	}
 	if pool := c.group(machine); pool != nil && !pool.ExternallyScaled() && !o.Status.LatestModelApplied {
-		return "runs an old model"
+		return "does not report the latest model"
 	}
 	return ""
 }
@@ -241,9 +241,16 @@ func (c *cluster) lost(machine *Object) bool {
 	return !exists && infrastructure != nil && infrastructure.Status.FailureReason != ""
 }
 
-// Ready returns nil once nothing is pending, and otherwise what is.
+// Ready returns nil once nothing is paused or pending, and otherwise what is.
 func (v *View) Ready() error {
 	var lines []string
+	for _, store := range v.management {
+		for _, c := range v.objects(store, clusterKind) {
+			if c.Spec.Paused {
+				lines = append(lines, c.String()+" is paused")
+			}
+		}
+	}
 	for _, item := range v.Pending() {
 		lines = append(lines, item.String())
 	}

@@ -119,6 +119,17 @@ func TestScalingMeansThatSomethingIsPending(t *testing.T) {
 	}
 }
 
+func TestAPausedClusterIsNotReady(t *testing.T) {
+	w, v := settled()
+	if err := v.Ready(); err != nil {
+		t.Fatal(err)
+	}
+	w.edit("Cluster/demo", "false", "true")
+	if err := v.Ready(); err == nil || err.Error() != "cluster/demo is paused" {
+		t.Errorf("Ready() = %v", err)
+	}
+}
+
 func TestFindings(t *testing.T) {
 	pending := func(v *View) (lines []string) {
 		for _, item := range v.Pending() {
@@ -136,7 +147,7 @@ func TestFindings(t *testing.T) {
 		{"settled", func(*world) {}, all, ""},
 		{"scaled", func(w *world) { w.edit("MachinePool/p", `"replicas":1`, `"replicas":2`) }, pending, "machinepool/p: wants 2 Ready Nodes"},
 		{"paused", func(w *world) { delete(w.objects, "Machine/p-0"); w.edit("Cluster/demo", "false", "true") }, all, ""},
-		{"old model", func(w *world) { w.edit("AzureMachinePoolMachine/p-0", "true", "false") }, pending, "runs an old model"},
+		{"old model", func(w *world) { w.edit("AzureMachinePoolMachine/p-0", "true", "false") }, pending, "does not report the latest model"},
 		{"refused", func(w *world) { delete(w.objects, "Node/n"); w.refusal = "no token" }, pending, "cannot join: no token blocked=false"},
 		{"stopped", func(w *world) { w.edit("Node/n", "True", "Unknown"); w.resources[0].PowerState = "stopped" }, pending, "stopped blocked=true"},
 		{"failed to start", func(w *world) {
