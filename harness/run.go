@@ -12,6 +12,7 @@ import (
 
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/internal/bubble"
+	"github.com/azsim/azsim/harness/internal/scheduler"
 	"github.com/azsim/azsim/harness/trace"
 )
 
@@ -87,6 +88,9 @@ func (h *Harness) Run(ctx context.Context, options Options, main func(*World) er
 	w := newWorld(h, options)
 	defer context.AfterFunc(ctx, func() { w.interrupt(ctx.Err()) })()
 	defer func(usual http.RoundTripper) { http.DefaultTransport = usual }(http.DefaultTransport)
+	if options.Real == nil {
+		defer scheduler.TakeGlobals()()
+	}
 
 	began := time.Now()
 	var result *Result

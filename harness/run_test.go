@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	corev1 "k8s.io/api/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -106,6 +107,34 @@ func TestFailuresAreNamed(t *testing.T) {
 				t.Errorf("violation %v, error %v; want %s: ...%s...", v, result.Err, test.invariant, test.message)
 			}
 		})
+	}
+}
+
+func TestAHungRunThatWakesLeavesTheNextAlone(t *testing.T) {
+	var held sync.Mutex
+	held.Lock()
+	ended := make(chan struct{})
+	hung := shared(t, harness.Embedded).Run(t.Context(), harness.Options{Stall: time.Second}, func(w *harness.World) error {
+		defer close(ended)
+		lockTwice(&held)
+		<-w.Context().Done()
+		time.Sleep(time.Second) // virtual time, which passes once the scheduler has stopped
+		return nil
+	})
+	if hung.Violation == nil || hung.Violation.Invariant != "no-hang" {
+		t.Fatalf("violation %v; want no-hang", hung.Violation)
+	}
+
+	drawAfter := func(f func()) (id string) {
+		pass(t, harness.Embedded, harness.Options{}, func(w *harness.World) error {
+			w.Outside(f)
+			id = uuid.NewString()
+			return nil
+		})
+		return id
+	}
+	if usual, got := drawAfter(func() {}), drawAfter(func() { held.Unlock(); <-ended }); got != usual {
+		t.Errorf("drew %s; want %s", got, usual)
 	}
 }
 

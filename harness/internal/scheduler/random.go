@@ -38,7 +38,8 @@ func mix(x uint64) uint64 {
 // from. Call it before controller code runs, so that a racy number of draws in
 // one step cannot shift the values of the next.
 func (s *Scheduler) Reseed(identity string) {
-	if s.options.Wall {
+	// A run that was given up as hung may wake during another, whose generators these now are.
+	if s.options.Wall || s.ctx.Err() != nil {
 		return
 	}
 	seed := s.Draw("reseed " + identity)
@@ -47,11 +48,11 @@ func (s *Scheduler) Reseed(identity string) {
 	uuids.reseed(seed)
 }
 
-// seedGlobals takes over the global generators until restore is called.
-func (s *Scheduler) seedGlobals() (restore func()) {
+// TakeGlobals lets Reseed rule the global generators until restore is called.
+// Call both outside the bubble, which may never end.
+func TakeGlobals() (restore func()) {
 	allowSeeding()
 	uuid.SetRand(&uuids)
-	s.Reseed("start")
 	return func() {
 		uuid.SetRand(nil)
 		randv1.Seed(rand.Int64()) //nolint:staticcheck // as above

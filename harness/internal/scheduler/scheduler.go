@@ -88,9 +88,7 @@ func (s *Scheduler) Wake() {
 
 // Run starts main on a new goroutine and schedules until Stop is called.
 func (s *Scheduler) Run(main func()) {
-	if !s.options.Wall {
-		defer s.seedGlobals()()
-	}
+	s.Reseed("start")
 	go main()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
