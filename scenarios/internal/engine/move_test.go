@@ -148,17 +148,28 @@ func endState(r *Run) (map[string]string, error) {
 	}
 	for _, cluster := range []*harness.Cluster{r.World.Kube(), r.Kube} {
 		for _, kind := range kinds {
-			fields := "metadata.{labels,annotations,finalizers},metadata.ownerReferences.#.{kind,name,controller}"
+			fields := "metadata.{labels,annotations,finalizers}"
 			if kind.Kind != "KubeadmConfig" {
 				fields += ",spec"
 			}
 			for _, stored := range cluster.Objects(kind) {
 				name := fmt.Sprint(cluster.Name(), " ", kind.Kind, "/", gjson.GetBytes(stored, "metadata.name"))
-				state[name] = gjson.GetBytes(stored, "["+fields+"]|@pretty").Raw
+				state[name] = gjson.GetBytes(stored, "["+fields+"]|@pretty").Raw + owners(stored)
 			}
 		}
 	}
 	return state, err
+}
+
+// owners sorts an object's owner references. They are a set, which clusterctl
+// writes in the order of a map.
+func owners(stored []byte) string {
+	var all []string
+	for _, owner := range gjson.GetBytes(stored, "metadata.ownerReferences.#.{kind,name,controller}").Array() {
+		all = append(all, owner.Get("@pretty").Raw)
+	}
+	slices.Sort(all)
+	return strings.Join(all, "")
 }
 
 // useClusterctl has the move command run upstream's own mover.
