@@ -77,7 +77,7 @@ func (s *Session) objectWords() []string {
 }
 
 func (s *Session) targetWords() []string {
-	words := slices.Clone(armtype.Common())
+	words := armtype.Common()
 	for _, resource := range s.Azure.Resources() {
 		words = append(words, pathOf(resource.Type, resource.Name))
 	}

@@ -244,11 +244,9 @@ func (c *cluster) lost(machine *Object) bool {
 // Ready returns nil once nothing is paused or pending, and otherwise what is.
 func (v *View) Ready() error {
 	var lines []string
-	for _, store := range v.management {
-		for _, c := range v.objects(store, clusterKind) {
-			if c.Spec.Paused {
-				lines = append(lines, c.String()+" is paused")
-			}
+	for _, c := range v.clusters() {
+		if c.Spec.Paused {
+			lines = append(lines, c.String()+" is paused")
 		}
 	}
 	for _, item := range v.Pending() {
@@ -284,10 +282,8 @@ func (v *View) Scaling() bool {
 // controller made, and otherwise what is.
 func (v *View) Gone() error {
 	var lines []string
-	for _, store := range v.management {
-		for _, c := range v.objects(store, clusterKind) {
-			lines = append(lines, c.String()+" still exists")
-		}
+	for _, c := range v.clusters() {
+		lines = append(lines, c.String()+" still exists")
 	}
 	for _, name := range v.Leftovers() {
 		lines = append(lines, name+" is still in Azure")

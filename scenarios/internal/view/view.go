@@ -75,6 +75,15 @@ func (v *View) objects(store Store, kind schema.GroupKind) []*Object {
 	return objects
 }
 
+// clusters returns the Clusters alone, at far less cost than look.
+func (v *View) clusters() []*Object {
+	var all []*Object
+	for _, store := range v.management {
+		all = append(all, v.objects(store, clusterKind)...)
+	}
+	return all
+}
+
 // A cluster is a Cluster with all that belongs to it, at one moment.
 type cluster struct {
 	*Object
