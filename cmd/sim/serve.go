@@ -71,7 +71,7 @@ func checkServeFlags(config serve.Config) error {
 
 func runServe(command *cobra.Command, config serve.Config, envFile string) error {
 	// Every other command reads the file of this flag, so the slip is easily made.
-	if old := readRegular(envFile); len(old) > 0 && !bytes.HasPrefix(old, []byte("export SIM_ARM_URL=")) {
+	if output.Occupied(envFile) && !startsWith(envFile, []byte("export SIM_ARM_URL=")) {
 		return input.Errorf(envFile, 0, "sim serve writes its --env-file, and did not write this one; name another")
 	}
 	server, err := serve.Listen(config)
@@ -88,18 +88,20 @@ func runServe(command *cobra.Command, config serve.Config, envFile string) error
 	}
 	command.PrintErrf("Serving a fake Azure at %s. Ctrl-C stops it.\n", server.URL)
 	err = server.Serve(command.Context())
-	// A file left behind would tell the next server's clients that it is ready.
-	if bytes.Equal(readRegular(envFile), server.Environment()) {
+	// A file left behind would tell the next server's clients that it is ready. A
+	// link, such as /dev/stdout, is not the server's to remove.
+	if info, statErr := os.Lstat(envFile); statErr == nil && info.Mode().IsRegular() && holds(envFile, server.Environment()) {
 		err = errors.Join(err, os.Remove(envFile))
 	}
 	return err
 }
 
-// readRegular returns nothing for a link, a device, a pipe or a file that cannot be read.
-func readRegular(path string) []byte {
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	data, _ := os.ReadFile(path)
-	return data
+func startsWith(path string, prefix []byte) bool {
+	data, err := os.ReadFile(path)
+	return err == nil && bytes.HasPrefix(data, prefix)
+}
+
+func holds(path string, content []byte) bool {
+	data, err := os.ReadFile(path)
+	return err == nil && bytes.Equal(data, content)
 }

@@ -34,6 +34,11 @@ func TestServeReportsAFailedEnvironment(t *testing.T) {
 func TestServeKeepsTheUsersEnvFileAndRemovesItsOwn(t *testing.T) {
 	path := save(t, "values.env", "CLUSTER=blue\n")
 	sim(t, "serve", "--env-file", path).want(t, exitBadInput, "did not write this one")
+	link := beside(path, "link.env")
+	if err := os.Symlink(path, link); err != nil {
+		t.Fatal(err)
+	}
+	sim(t, "serve", "--env-file", link).want(t, exitBadInput, "did not write this one")
 	if got := load(t, path); got != "CLUSTER=blue\n" {
 		t.Errorf("the file now holds %q", got)
 	}

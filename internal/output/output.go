@@ -116,3 +116,10 @@ func describe(path string, err error) error {
 	}
 	return fmt.Errorf("cannot write %s: %w", path, err)
 }
+
+// Occupied reports whether a write to path would replace something: a file that
+// is not empty, whether named directly or through a link.
+func Occupied(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Size() > 0
+}

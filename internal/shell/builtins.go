@@ -3,7 +3,6 @@ package shell
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -94,7 +93,7 @@ func (s *shell) save(path string) error {
 	if input.IsManifest(path) {
 		return input.Errorf(path, 0, "sim would take that for a manifest; give the name the extension .txtar")
 	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && filepath.Ext(path) != ".txtar" {
+	if output.Occupied(path) && filepath.Ext(path) != ".txtar" {
 		return input.Errorf(path, 0, "the file exists, and save replaces only one with the extension .txtar")
 	}
 	// Without stop, a run of the file would go on until the world came to rest.

@@ -87,7 +87,7 @@ func (e *endpoint) writeConfig(path string, workloads []string) (_ string, err e
 		path = filepath.Join(e.folder, "kubeconfig")
 	}
 	// Naming ~/.kube/config by habit must not cost anyone their real clusters.
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+	if output.Occupied(path) {
 		if old, err := clientcmd.LoadFromFile(path); err != nil || len(old.AuthInfos) != 1 || old.AuthInfos[simContext] == nil {
 			return "", input.Errorf(path, 0, "the file exists and sim did not write it; name another")
 		}
