@@ -26,29 +26,52 @@ linters:
         - name: dot-imports
           arguments:
             - allowed-packages: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega]
-    # The import rules of docs/architecture.md.
+    # The import rules of docs/architecture.md. They hold for tests too.
     depguard:
       rules:
+        internal:
+          files: ["${base-path}/internal/**"]
+          deny:
+            - { pkg: github.com/azsim/azsim/fakearm, desc: imports run downward }
+            - { pkg: github.com/azsim/azsim/harness, desc: imports run downward }
+            - { pkg: github.com/azsim/azsim/controllers, desc: imports run downward }
+            - { pkg: github.com/azsim/azsim/scenarios, desc: imports run downward }
+            - { pkg: github.com/azsim/azsim/cmd, desc: imports run downward }
+            - { pkg: github.com/azsim/azsim/examples, desc: imports run downward }
         fakearm:
           files: ["${base-path}/fakearm/**"]
           deny:
+            - { pkg: github.com/azsim/azsim/harness, desc: imports run downward }
+            - { pkg: github.com/azsim/azsim/controllers, desc: imports run downward }
+            - { pkg: github.com/azsim/azsim/scenarios, desc: imports run downward }
+            - { pkg: github.com/azsim/azsim/cmd, desc: imports run downward }
+            - { pkg: github.com/azsim/azsim/examples, desc: imports run downward }
             - { pkg: k8s.io, desc: fakearm knows nothing of Kubernetes }
             - { pkg: sigs.k8s.io, desc: fakearm knows nothing of Kubernetes }
-            - { pkg: github.com/azsim/azsim/harness, desc: fakearm stands alone }
-            - { pkg: github.com/azsim/azsim/controllers, desc: fakearm stands alone }
-            - { pkg: github.com/azsim/azsim/scenarios, desc: fakearm stands alone }
         harness:
           files: ["${base-path}/harness/**"]
           deny:
+            - { pkg: github.com/azsim/azsim/controllers, desc: imports run downward }
+            - { pkg: github.com/azsim/azsim/scenarios, desc: imports run downward }
+            - { pkg: github.com/azsim/azsim/cmd, desc: imports run downward }
+            - { pkg: github.com/azsim/azsim/examples, desc: imports run downward }
             - { pkg: sigs.k8s.io/cluster-api, desc: the harness knows nothing of Cluster API }
-            - { pkg: github.com/azsim/azsim/controllers, desc: the harness knows no particular controller }
-            - { pkg: github.com/azsim/azsim/scenarios, desc: the harness knows no particular controller }
         controllers:
+          files: ["${base-path}/controllers/**"]
+          deny:
+            - { pkg: github.com/azsim/azsim/scenarios, desc: imports run downward }
+            - { pkg: github.com/azsim/azsim/cmd, desc: imports run downward }
+            - { pkg: github.com/azsim/azsim/examples, desc: imports run downward }
+        controllers-without-help:
           files: ["${base-path}/controllers/**", "!$test"]
           deny:
             - { pkg: github.com/azsim/azsim/fakearm, desc: controllers get no help from the simulator }
             - { pkg: github.com/azsim/azsim/harness, desc: controllers get no help from the simulator }
-            - { pkg: github.com/azsim/azsim/scenarios, desc: controllers get no help from the simulator }
+        scenarios:
+          files: ["${base-path}/scenarios/**"]
+          deny:
+            - { pkg: github.com/azsim/azsim/cmd, desc: imports run downward }
+            - { pkg: github.com/azsim/azsim/examples, desc: imports run downward }
   exclusions:
     generated: lax
     rules:

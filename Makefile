@@ -27,7 +27,7 @@ gate: build ## run the catalog, the regressions, the baseline and a bounded expl
 	.ci/gate $(SIM)
 
 defects: build ## check that every defect fails its scenario, for the stated reason
-	go run ./internal/defectcheck $(SIM)
+	go run ./cmd/sim/internal/defectcheck $(SIM)
 
 test-clients: build ## try the fake and the timeline with real clients
 	.ci/test-clients $(SIM)
@@ -37,8 +37,8 @@ test-overlay: build ## check that upstream's own mover replays under `sim overla
 	go test -overlay="$$($(SIM) overlay)" -timeout 30m -run TestClusterctlReplaysWithTheOverlay ./scenarios/internal/engine -pinned
 
 bench: build ## measure speed, memory and scale; BENCH='-only speed' narrows it
-	go test -run '^$$' -bench . ./fakearm/... ./internal/serve
-	go run ./internal/bench $(BENCH) $(SIM)
+	go test -run '^$$' -bench . ./fakearm/... ./cmd/sim/internal/serve
+	go run ./cmd/sim/internal/bench $(BENCH) $(SIM)
 
 apicheck: $(APIDIFF) ## fail if the exported Go API breaks programs written against BASE=COMMIT
 	.ci/apicheck $(APIDIFF) "$(BASE)"

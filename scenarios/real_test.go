@@ -14,10 +14,9 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
 
-	"github.com/azsim/azsim/internal/batch"
-	"github.com/azsim/azsim/internal/realazure"
-	"github.com/azsim/azsim/internal/report"
+	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/scenarios"
+	"github.com/azsim/azsim/scenarios/realazure"
 )
 
 const fakeAzure, realAzure = "fake", "real"
@@ -65,20 +64,27 @@ var _ = Describe("On real Azure", Label(realAzure), func() {
 	for _, name := range scenarios.Names() {
 		It(name+" passes", func(ctx context.Context) {
 			t := GinkgoT()
-			b := batch.Batch{
-				Simulator: envtest(t), Seed: seed, Progress: os.Stderr,
-				Options: scenarios.Options{Subscription: *subscription, Location: *location, Settings: strings.Fields(*settings)},
-				Real:    &batch.Real{Subscription: opened, Confirm: confirm},
+			scenario := load(t, name, nil)
+			if line, needsFake := scenario.NeedsFake(); needsFake {
+				Skip("needs the fake at " + line.String())
 			}
-			var run *report.Run
-			Expect(b.Run(ctx, []batch.Job{{Source: name, Scenario: load(t, name, nil)}}, func(done *report.Run, _ error) error {
-				run = done
-				return nil
-			})).To(Succeed())
-			if run.Skipped != "" {
-				Skip(run.Skipped)
-			}
-			if run.Failure != nil {
+			options := scenarios.Options{Seed: *seed, Subscription: *subscription, Location: *location, Settings: strings.Fields(*settings)}
+			rehearsal := envtest(t).Run(ctx, scenario, options)
+			Expect(rehearsal.Err).NotTo(HaveOccurred())
+			plan, err := opened.Plan(rehearsal.Report())
+			Expect(err).NotTo(HaveOccurred())
+			Expect(confirm(plan.String())).To(Succeed())
+			Expect(opened.Check(ctx, plan)).To(Succeed())
+
+			var result *scenarios.Result
+			stop, leftOver := opened.Run(ctx, plan, os.Stderr, func(ctx context.Context, access realazure.Access) {
+				options.Real = new(harness.RealAzure(access))
+				result = envtest(t).Run(ctx, scenario, options)
+			})
+			Expect(leftOver).NotTo(HaveOccurred())
+			Expect(stop).To(BeNil())
+			Expect(result.Err).NotTo(HaveOccurred())
+			if run := result.Report(); run.Failure != nil {
 				Fail(failure(run))
 			}
 		})
@@ -86,7 +92,7 @@ var _ = Describe("On real Azure", Label(realAzure), func() {
 })
 
 func confirm(plan string) error {
-	fmt.Fprintf(os.Stderr, "\n%s\n\n", plan)
+	fmt.Fprintf(os.Stderr, "\nThis will create resources that cost money, in %s,\nin %s.\n\n%s\n\n", *location, opened, plan)
 	if !*confirmed {
 		return errors.New("nothing was created: -yes is needed")
 	}

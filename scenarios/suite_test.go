@@ -14,8 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/azsim/azsim/harness"
-	"github.com/azsim/azsim/internal/batch"
-	"github.com/azsim/azsim/internal/report"
+	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/scenarios"
 )
 
@@ -93,7 +92,7 @@ func pass(ctx context.Context, t fataler, simulator *scenarios.Simulator, scenar
 	if result.Err != nil {
 		t.Fatalf("%v", result.Err)
 	}
-	if run := batch.Describe(result); run.Failure != nil {
+	if run := result.Report(); run.Failure != nil {
 		if len(replay) > 0 {
 			run.Replay = report.Command(append([]string{"go", "run", "./cmd/sim", "run", "--seed", strconv.FormatUint(seed, 10)}, replay...)...)
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/azsim/azsim/internal/input"
-	"github.com/azsim/azsim/internal/realazure"
+	"github.com/azsim/azsim/scenarios/realazure"
 )
 
 type cleanupFlags struct {

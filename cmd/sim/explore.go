@@ -13,13 +13,13 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/azsim/azsim/cmd/sim/internal/batch"
+	"github.com/azsim/azsim/cmd/sim/internal/campaign"
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/explore"
-	"github.com/azsim/azsim/internal/batch"
-	"github.com/azsim/azsim/internal/campaign"
+	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/output"
-	"github.com/azsim/azsim/internal/report"
 )
 
 // maxJobs is far beyond any machine's cores. Each job is a process.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/azsim/azsim/internal/campaign"
+	"github.com/azsim/azsim/cmd/sim/internal/campaign"
 )
 
 // networkOnly is as short as a scenario can be and still call Azure.

@@ -8,10 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/azsim/azsim/cmd/sim/internal/campaign"
+	"github.com/azsim/azsim/cmd/sim/internal/worker"
 	"github.com/azsim/azsim/harness"
-	"github.com/azsim/azsim/internal/batch"
-	"github.com/azsim/azsim/internal/campaign"
-	"github.com/azsim/azsim/internal/worker"
 	"github.com/azsim/azsim/scenarios"
 )
 
@@ -65,5 +64,5 @@ func runJob(ctx context.Context, simulator *scenarios.Simulator, job campaign.Jo
 	if result.Err != nil {
 		return campaign.Refusal(result.Err)
 	}
-	return job.Answer(batch.Describe(result), result.Faults, result.Line.Number)
+	return job.Answer(result.Report(), result.Faults, result.Line.Number)
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/azsim/azsim/internal/batch"
+	"github.com/azsim/azsim/cmd/sim/internal/batch"
 	"github.com/azsim/azsim/internal/input"
-	"github.com/azsim/azsim/internal/realazure"
+	"github.com/azsim/azsim/scenarios/realazure"
 )
 
 const (

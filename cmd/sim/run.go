@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/azsim/azsim/cmd/sim/internal/baseline"
+	"github.com/azsim/azsim/cmd/sim/internal/batch"
 	"github.com/azsim/azsim/harness"
-	"github.com/azsim/azsim/internal/baseline"
-	"github.com/azsim/azsim/internal/batch"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/scenarios"
 )

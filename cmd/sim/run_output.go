@@ -14,12 +14,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/azsim/azsim/cmd/sim/internal/batch"
+	"github.com/azsim/azsim/harness/report"
+	"github.com/azsim/azsim/harness/report/timeline"
 	"github.com/azsim/azsim/harness/trace"
-	"github.com/azsim/azsim/internal/batch"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/output"
-	"github.com/azsim/azsim/internal/report"
-	"github.com/azsim/azsim/internal/timeline"
 )
 
 type outputFlags struct {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/azsim/azsim/cmd/sim/internal/serve"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/output"
-	"github.com/azsim/azsim/internal/serve"
 )
 
 // maxSpeed keeps a day of wall time within the range of Azure's clock.

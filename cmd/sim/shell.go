@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/azsim/azsim/cmd/sim/internal/shell"
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/internal/input"
-	"github.com/azsim/azsim/internal/shell"
 	"github.com/azsim/azsim/scenarios"
 )
 

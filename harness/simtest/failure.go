@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/harness/report"
+	"github.com/azsim/azsim/harness/report/redact"
 	"github.com/azsim/azsim/harness/trace"
-	"github.com/azsim/azsim/internal/redact"
-	"github.com/azsim/azsim/internal/report"
 )
 
 // A failure shows this much of its story, unless it is a replay.

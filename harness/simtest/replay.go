@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/azsim/azsim/harness"
-	"github.com/azsim/azsim/internal/report"
+	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/internal/script"
 )
 

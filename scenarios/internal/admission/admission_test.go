@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/azsim/azsim/internal/input"
-	"github.com/azsim/azsim/internal/manifest"
+	"github.com/azsim/azsim/scenarios/internal/manifest"
 )
 
 const deployment = `

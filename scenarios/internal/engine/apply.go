@@ -20,8 +20,8 @@ import (
 
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/internal/input"
-	"github.com/azsim/azsim/internal/manifest"
 	"github.com/azsim/azsim/scenarios/internal/admission"
+	"github.com/azsim/azsim/scenarios/internal/manifest"
 )
 
 var (

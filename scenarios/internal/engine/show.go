@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/azsim/azsim/fakearm"
+	"github.com/azsim/azsim/harness/report"
+	"github.com/azsim/azsim/harness/report/redact"
 	"github.com/azsim/azsim/harness/trace"
-	"github.com/azsim/azsim/internal/redact"
-	"github.com/azsim/azsim/internal/report"
 	"github.com/azsim/azsim/scenarios/internal/inventory"
 )
 

@@ -1,0 +1,190 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/azsim/azsim/fakearm"
+	"github.com/azsim/azsim/harness/report/redact"
+	"github.com/azsim/azsim/harness/trace"
+)
+
+// Clock formats a time since the start of a run as minutes and seconds, to a
+// width that lines up in a column.
+func Clock(at time.Duration) string {
+	return fmt.Sprintf("%3d:%02d.%03d", at/time.Minute, at%time.Minute/time.Second, at%time.Second/time.Millisecond)
+}
+
+// Line describes an event in one line, with its time and actor.
+func Line(e trace.Event, redactor *redact.Redactor) string {
+	return column(e, Sentence(e, redactor))
+}
+
+func column(e trace.Event, text string) string {
+	return fmt.Sprintf("%s  %-10s %s", Clock(e.At), printable(Actor(e)), printable(text))
+}
+
+// Actor is the process behind an event, or "azure" or "script".
+func Actor(e trace.Event) string {
+	switch e.Kind {
+	case trace.KindAzure:
+		return "azure"
+	case trace.KindNote:
+		return "script"
+	default:
+		return cmp.Or(e.Actor, "harness")
+	}
+}
+
+// Sentence says what happened in an event.
+func Sentence(e trace.Event, redactor *redact.Redactor) string {
+	detail := redactor.Text(e.Detail)
+	switch e.Kind {
+	case trace.KindKube:
+		return words(e.Verb, kubeObject(e), e.Outcome, changedPaths(Changes(e, redactor)), firstLine(detail))
+	case trace.KindARM:
+		return words(e.Verb, e.Target().String(), e.Outcome, redactor.Text(armOutcome(e)))
+	case trace.KindReply:
+		if e.ARM != nil {
+			return words("reply", e.Outcome, "to", e.Verb, e.Target().String())
+		}
+		return words("reply", e.Outcome, "to", e.Verb, kubeObject(e))
+	case trace.KindWatch:
+		return words("sees", e.Verb, kubeObject(e))
+	case trace.KindReconciled:
+		return words("reconciled", e.Verb, e.Object, e.Outcome, firstLine(detail))
+	case trace.KindAzure:
+		if e.Azure != nil {
+			return e.Azure.String()
+		}
+	case trace.KindProcess:
+		return words(cmp.Or(lifeEvents[e.Verb], e.Verb), firstLine(detail))
+	case trace.KindFault:
+		if hit := e.Azure; hit != nil {
+			return words("FAULT", e.Verb, "on", hit.Method, fakearm.Target{Type: hit.Type, Name: hit.Name, Action: hit.Action}.String())
+		}
+		return words("FAULT", cmp.Or(detail, e.Verb))
+	case trace.KindNote:
+		return detail
+	case trace.KindLog:
+		return words("log", e.Verb, logKey.ReplaceAllString(logMessage.ReplaceAllString(detail, "$1"), "${1}${2}="))
+	}
+	return words(string(e.Kind), e.Verb, e.Object, e.Outcome, firstLine(detail))
+}
+
+// A log line comes as "msg"="text" "key"="value", and reads better as text key="value".
+var (
+	logMessage = regexp.MustCompile(`"msg"="((?:[^"\\]|\\.)*)"`)
+	logKey     = regexp.MustCompile(`([ {])"([\w.-]+)"=`)
+)
+
+var lifeEvents = map[string]string{trace.VerbStart: "started", trace.VerbCrash: "CRASHED", trace.VerbExit: "EXITED"}
+
+func kubeObject(e trace.Event) string {
+	if e.Cluster == "" || e.Cluster == "management" {
+		return e.Object
+	}
+	return e.Object + " in " + e.Cluster
+}
+
+func armOutcome(e trace.Event) string {
+	switch {
+	case e.ARM == nil:
+		return ""
+	case throttled(e):
+		return "Retry-After " + e.ARM.ReplyHeader.Get("Retry-After")
+	case e.Target().Poll:
+		return words(gjson.GetBytes(e.ARM.ReplyBody, "status").Str, gjson.GetBytes(e.ARM.ReplyBody, "error.code").Str)
+	case e.ARM.Status >= 400:
+		return gjson.GetBytes(e.ARM.ReplyBody, "error.code").Str
+	default:
+		return ""
+	}
+}
+
+// conditionField matches a condition, or one of its fields.
+var conditionField = regexp.MustCompile(`^status\.conditions\[(\w+)\](?:\.(\w+))?$`)
+
+// changedPaths names the first few fields that a write changed. A condition is
+// named once, with its status if that is new.
+func changedPaths(changes []FieldChange) string {
+	const most, longestValue = 3, 32
+	var parts, reworded []string
+	for _, change := range changes {
+		value := strings.Trim(string(change.After), `"`)
+		switch condition := conditionField.FindStringSubmatch(change.Path); {
+		case change.Path == "" && change.After == nil:
+			return "(gone)"
+		case change.Path == "", change.Path == "metadata.generation", change.Path == "metadata.deletionGracePeriodSeconds",
+			strings.HasPrefix(change.Path, "status.deprecated"), strings.HasSuffix(change.Path, ".observedGeneration"):
+		case condition != nil && condition[2] == "status":
+			parts = append(parts, condition[1]+"="+value)
+		case condition != nil && condition[2] == "" && change.After != nil:
+			parts = append(parts, condition[1]+"="+gjson.Get(value, "status").Str)
+		case condition != nil && condition[2] != "":
+			reworded = append(reworded, "condition "+condition[1])
+		case change.After == nil:
+			parts = append(parts, "-"+change.Path)
+		case len(value) <= longestValue:
+			parts = append(parts, change.Path+"="+value)
+		default:
+			parts = append(parts, change.Path)
+		}
+	}
+	if len(parts) == 0 {
+		parts = slices.Compact(reworded)
+	}
+	if len(parts) > most {
+		parts = append(parts[:most], fmt.Sprintf("%d more", len(parts)-most))
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "(" + strings.Join(parts, ", ") + ")"
+}
+
+func words(parts ...string) string {
+	var text strings.Builder
+	for _, part := range parts {
+		if part != "" && text.Len() > 0 {
+			text.WriteByte(' ')
+		}
+		text.WriteString(part)
+	}
+	return text.String()
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
+
+// printable keeps text from a manifest or a log on its line, and keeps it from
+// sending commands to the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// Span formats a duration to the precision that a reader cares about.
+func Span(d time.Duration) string {
+	switch {
+	case d >= 10*time.Second:
+		return d.Round(time.Second).String()
+	case d >= time.Second:
+		return d.Round(100 * time.Millisecond).String()
+	default:
+		return d.Round(time.Millisecond).String()
+	}
+}

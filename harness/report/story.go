@@ -1,0 +1,209 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/azsim/azsim/fakearm"
+	"github.com/azsim/azsim/harness/report/redact"
+	"github.com/azsim/azsim/harness/trace"
+)
+
+// Detail is how much of a run a [Narrator] tells.
+type Detail int
+
+// Each level adds to the one before. Logs are told at every level, if the run
+// records them.
+const (
+	Nothing Detail = iota
+	// Story is script lines, faults, Azure's operations and instances, and readiness.
+	Story
+	// Writes adds every write, refused request and failed reconcile.
+	Writes
+	// Everything is each event of the trace.
+	Everything
+)
+
+// A Narrator tells one run as it happens.
+type Narrator struct {
+	out       io.Writer
+	detail    Detail
+	realAzure bool
+	redactor  redact.Redactor
+	inference Inference
+
+	began   map[string]time.Duration // of each running operation
+	started map[string]bool          // processes
+	told    map[string]string        // the last thing said of each object
+}
+
+// NewNarrator returns a Narrator that writes to out. Real Azure reports no
+// events of its own, so there the story is told from the requests.
+func NewNarrator(out io.Writer, detail Detail, realAzure bool) *Narrator {
+	return &Narrator{
+		out: out, detail: detail, realAzure: realAzure,
+		began: map[string]time.Duration{}, started: map[string]bool{}, told: map[string]string{},
+	}
+}
+
+// Observe is given each event in turn. It ignores a failure to write, which
+// will recur when the summary is written.
+func (n *Narrator) Observe(e trace.Event) {
+	n.redactor.Observe(e)
+	switch {
+	case e.Kind == trace.KindLog, n.detail == Everything, n.detail == Writes && Notable(e):
+		_, _ = fmt.Fprintln(n.out, Line(e, &n.redactor))
+	case n.detail == Story:
+		if text := n.story(e); text != "" {
+			_, _ = fmt.Fprintln(n.out, column(e, text))
+		}
+		if n.realAzure {
+			n.infer(e)
+		}
+	}
+}
+
+func (n *Narrator) infer(e trace.Event) {
+	for _, change := range n.inference.Changes(e) {
+		inferred := trace.Event{At: e.At, Kind: trace.KindAzure, Azure: &change}
+		// The request that started an operation has been told.
+		if text := n.azure(inferred); text != "" && change.Kind != fakearm.OperationStarted {
+			_, _ = fmt.Fprintln(n.out, column(inferred, text))
+		}
+	}
+}
+
+func (n *Narrator) story(e trace.Event) string {
+	tell := false
+	switch e.Kind {
+	case trace.KindKube:
+		return n.readiness(e)
+	case trace.KindAzure:
+		return n.azure(e)
+	case trace.KindNote, trace.KindFault:
+		tell = true
+	case trace.KindProcess: // a first start is no news
+		tell, n.started[e.Actor] = n.started[e.Actor], true
+	case trace.KindReconciled:
+		tell = e.Outcome == trace.OutcomePanic
+	case trace.KindARM:
+		tell = throttled(e) || n.realAzure && e.IsWrite() || e.IsWrite() && Refused(e) && n.news(e.Verb+e.Object, e.Outcome)
+	}
+	if !tell {
+		return ""
+	}
+	return Sentence(e, &n.redactor)
+}
+
+func (n *Narrator) azure(e trace.Event) string {
+	if e.Azure == nil {
+		return ""
+	}
+	switch change := e.Azure; change.Kind {
+	case fakearm.OperationStarted:
+		n.began[change.OperationID] = e.At
+		if IsSlow(change.Type) { // of the rest, the end comes at once and says it all
+			return change.String()
+		}
+	case fakearm.OperationEnded:
+		defer delete(n.began, change.OperationID)
+		return change.String() + " after " + Span(e.At-n.began[change.OperationID])
+	case fakearm.InstanceChanged, fakearm.CapacityChanged:
+		return change.String()
+	case fakearm.ResourceCreated, fakearm.ResourceDeleted:
+		// Other resources come and go by an operation, which has been told.
+		if change.Type == "resourceGroups" || change.Kind == fakearm.ResourceDeleted && isInstance(change.Type) {
+			return change.String()
+		}
+	}
+	return ""
+}
+
+// IsSlow reports whether operations on a type of resource take minutes.
+func IsSlow(resourceType string) bool {
+	return resourceType == "resourceGroups" || strings.HasPrefix(resourceType, "virtualMachine") || strings.HasPrefix(resourceType, "managedClusters")
+}
+
+func isInstance(resourceType string) bool {
+	return resourceType == "virtualMachines" || resourceType == "virtualMachineScaleSets/virtualMachines"
+}
+
+// readiness tells of a Node, or of a Cluster API object, reaching a new state.
+func (n *Narrator) readiness(e trace.Event) string {
+	if e.Kube == nil || len(e.Kube.Changes) != 1 {
+		return ""
+	}
+	change := e.Kube.Changes[0]
+	state := stateOf(e.Kube.Resource, change.After)
+	if state != "" && change.After == nil && bytes.Contains(change.Before, []byte(`"clusterctl.cluster.x-k8s.io/delete-for-move"`)) {
+		state = "has moved away"
+	}
+	if state == "" || !n.news(e.Cluster+e.Kube.Resource+change.Namespace+"/"+change.Name, state) {
+		return ""
+	}
+	return words(e.Kube.GVK.Kind, change.Name, state)
+}
+
+func stateOf(resource string, object []byte) string {
+	get := func(path string) gjson.Result { return gjson.GetBytes(object, path) }
+	switch resource {
+	case "nodes", "clusters", "machines", "machinepools", "machinedeployments":
+		if object == nil {
+			return "is gone"
+		}
+	}
+	switch resource {
+	case "nodes":
+		if get(`status.conditions.#(type=="Ready").status`).Str == "True" {
+			return "is Ready"
+		}
+		return "is not Ready"
+	case "clusters", "machines":
+		switch phase := get("status.phase").Str; phase {
+		case "Running":
+			return words("is Running on Node", get("status.nodeRef.name").Str)
+		case "Deleting", "Failed":
+			return "is " + phase
+		case "Provisioned":
+			if resource == "clusters" {
+				return "is Provisioned"
+			}
+		}
+	case "machinepools", "machinedeployments":
+		if ready := get("status.readyReplicas"); ready.Exists() {
+			return fmt.Sprintf("has %d ready and wants %d", ready.Int(), get("spec.replicas").Int())
+		}
+	}
+	return ""
+}
+
+func (n *Narrator) news(subject, state string) bool {
+	defer func() { n.told[subject] = state }()
+	return n.told[subject] != state
+}
+
+// Notable reports whether an event changed something or went wrong.
+func Notable(e trace.Event) bool {
+	switch e.Kind {
+	case trace.KindKube, trace.KindARM:
+		return e.IsWrite() || Refused(e)
+	case trace.KindReconciled:
+		return e.Outcome == trace.OutcomeError || e.Outcome == trace.OutcomePanic
+	case trace.KindAzure:
+		return e.Azure == nil || e.Azure.Kind != fakearm.FaultFired // it has an event of its own
+	case trace.KindProcess, trace.KindFault, trace.KindNote:
+		return true
+	default:
+		return false
+	}
+}
+
+// Refused reports whether a request failed. A read that finds nothing has not.
+func Refused(e trace.Event) bool {
+	return e.Outcome >= "400" && (e.Outcome != "404" || e.IsWrite())
+}

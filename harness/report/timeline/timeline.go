@@ -1,0 +1,125 @@
+// Package timeline writes a run as one HTML page that needs no network: a lane
+// for each process, operation, instance and throttle bucket, above the events.
+package timeline
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/azsim/azsim/harness/report"
+	"github.com/azsim/azsim/harness/report/redact"
+	"github.com/azsim/azsim/harness/trace"
+)
+
+var (
+	//go:embed page.html
+	pageHTML string
+	//go:embed page.css
+	pageCSS string
+	//go:embed chart.js
+	chartJS string
+	//go:embed page.js
+	pageJS string
+
+	pageTemplate = template.Must(template.New("page").Parse(pageHTML))
+)
+
+// data is what the page's script reads. Text that recurs is kept once, in Texts.
+type data struct {
+	End     float64  `json:"end"`
+	Texts   []string `json:"texts"`
+	Events  []event  `json:"events"`
+	Lanes   []*lane  `json:"lanes"`
+	Causes  []int    `json:"causes"`
+	Failure int      `json:"failure"` // the last event before it, or -1
+
+	textIndex map[string]int
+}
+
+// event has short keys because there may be a hundred thousand. Its ints, but
+// for Step and Reconcile, are indexes in Texts.
+type event struct {
+	At          float64 `json:"t"`
+	Step        int     `json:"n"`
+	Kind        int     `json:"k"`
+	Actor       int     `json:"a"`
+	Sentence    int     `json:"s"`
+	Object      int     `json:"o"`
+	Particulars int     `json:"p"` // JSON, parsed when the event is clicked
+	Reconcile   int     `json:"r,omitempty"`
+	Notable     bool    `json:"w,omitempty"`
+}
+
+// Write writes the page.
+func Write(w io.Writer, run *report.Run) error {
+	redactor := redact.For(run.Trace)
+	d := &data{End: seconds(run.Virtual), Events: []event{}, Causes: []int{}, Failure: -1, textIndex: map[string]int{}}
+	reconciles := map[*trace.Reconcile]int{}
+	for _, e := range run.Trace {
+		particulars, err := json.Marshal(report.ParticularsOf(e, redactor))
+		if err != nil {
+			return fmt.Errorf("step %d: %w", e.Step, err)
+		}
+		if e.Reconcile != nil && reconciles[e.Reconcile] == 0 {
+			reconciles[e.Reconcile] = len(reconciles) + 1
+		}
+		d.End = max(d.End, seconds(e.At))
+		d.Events = append(d.Events, event{
+			At: seconds(e.At), Step: e.Step, Kind: d.text(string(e.Kind)), Actor: d.text(report.Actor(e)),
+			Sentence: d.text(report.Sentence(e, redactor)), Object: d.text(e.Object), Particulars: d.text(string(particulars)),
+			Reconcile: reconciles[e.Reconcile], Notable: report.Notable(e) || e.Kind == trace.KindLog,
+		})
+	}
+	d.Lanes = layOut(run, d.End, redactor)
+
+	page := struct {
+		Run          *report.Run
+		Failure      *report.Failure
+		Usage        report.Usage
+		Time, Policy string
+		Data         *data
+		Style        template.CSS
+		Script       template.JS
+	}{
+		Run: run, Usage: report.Measure(run.Trace), Time: report.Span(run.Virtual), Data: d,
+		Style: template.CSS(pageCSS), Script: template.JS(chartJS + pageJS),
+		// Even if text from a run were ever taken for markup, it could neither run nor call home.
+		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s", sourceHash(pageCSS), sourceHash(chartJS+pageJS)),
+	}
+	if f := run.Failure; f != nil {
+		page.Failure = &report.Failure{Invariant: f.Invariant, Message: redactor.Text(f.Message), Where: redactor.Text(f.Where)}
+		for _, line := range f.Pending {
+			page.Failure.Pending = append(page.Failure.Pending, redactor.Text(line))
+		}
+		d.Failure = min(f.Event, len(run.Trace)-1)
+		for _, cause := range run.Causes() {
+			d.Causes = append(d.Causes, cause.Event)
+		}
+	}
+	return pageTemplate.Execute(w, page)
+}
+
+func (d *data) text(text string) int {
+	index, ok := d.textIndex[text]
+	if !ok {
+		index = len(d.Texts)
+		d.textIndex[text], d.Texts = index, append(d.Texts, text)
+	}
+	return index
+}
+
+func seconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }
+
+// sourceHash hashes text as a browser does, which is after it has made line
+// endings alike. A checkout on Windows may have changed them.
+func sourceHash(text string) string {
+	sum := sha256.Sum256([]byte(strings.ReplaceAll(text, "\r\n", "\n")))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
