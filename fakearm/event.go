@@ -23,6 +23,10 @@ const (
 	// CapacityChanged reports a new capacity of a scale set.
 	CapacityChanged EventKind = "capacity-changed"
 	FaultFired      EventKind = "fault-fired"
+	// NotModelled reports the first request that was refused for a [Gap].
+	NotModelled EventKind = "not-modelled"
+	// StoredOnly reports the first request for a type that is stored without a model.
+	StoredOnly EventKind = "stored-only"
 )
 
 // Event is something that happened inside Azure. Fields that do not apply to
@@ -57,6 +61,8 @@ type Event struct {
 
 	// Effect is what the fault did.
 	Effect Effect `json:"effect,omitempty"`
+	// Gap is the What of the [Gap] that a request has met.
+	Gap string `json:"gap,omitempty"`
 }
 
 // String describes the event in one line, without its time.
@@ -76,6 +82,10 @@ func (e Event) String() string {
 		words = []string{subject, e.ProvisioningState, e.PowerState, e.ErrorCode}
 	case CapacityChanged:
 		words = []string{subject, fmt.Sprintf("capacity %d -> %d", e.PreviousCapacity, e.Capacity)}
+	case NotModelled:
+		words = []string{"refused, because the fake does not model it:", e.Gap}
+	case StoredOnly:
+		words = []string{"stored as sent, because the fake does not model it:", e.Gap}
 	case FaultFired:
 		words = []string{"fault", string(e.Effect), e.ErrorCode, "on", e.Method, subject, e.Action}
 	}
@@ -87,5 +97,6 @@ func publicEvent(e cloud.Event) Event {
 		Time: e.Time, Kind: EventKind(e.Kind), ResourceID: e.Path.ID, Group: e.Path.Group, Type: e.Path.Type, Name: e.Path.Name,
 		Caller: e.Caller, Method: e.Method, Action: e.Action, OperationID: e.OperationID, Status: e.Status, ErrorCode: e.ErrorCode,
 		ProvisioningState: e.ProvisioningState, PowerState: e.PowerState, Capacity: e.Capacity, PreviousCapacity: e.PreviousCapacity,
+		Gap: e.Gap,
 	}
 }

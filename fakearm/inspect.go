@@ -79,6 +79,29 @@ type Request struct {
 	RetryAfter time.Duration `json:"retryAfter,omitempty"`
 }
 
+// Gap is something that a request needed and that the fake does not model.
+type Gap struct {
+	// What names a type, an action or a look-up: "POST Microsoft.Compute/virtualMachines/runCommand".
+	What string `json:"what"`
+	// Stored is true for a type that is kept as it is sent, with none of Azure's checks,
+	// defaults or effects. Anything else was refused.
+	Stored bool `json:"stored,omitempty"`
+	// Requests is how many requests met it.
+	Requests int `json:"requests"`
+}
+
+// Gaps returns the first 1,000 gaps that requests have met, oldest first. A test that
+// meets none has used only what the fake models.
+func (s *Server) Gaps() []Gap {
+	s.lock()
+	defer s.mu.Unlock()
+	var gaps []Gap
+	for _, gap := range s.cloud.Gaps() {
+		gaps = append(gaps, Gap(gap))
+	}
+	return gaps
+}
+
 // summaryCache is the answer of Resources while the cloud stays at one version.
 type summaryCache struct {
 	resources []Resource

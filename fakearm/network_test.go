@@ -139,7 +139,7 @@ func TestGroupDeletion(t *testing.T) {
 }
 
 func TestUnknownTypesFieldsAndCaseSurvive(t *testing.T) {
-	const widget = group + "/providers/Contoso.Widgets/widgets/Mixed"
+	const widget = group + "/providers/Microsoft.Web/sites/Mixed"
 	a := newNetwork(t, fakearm.Options{})
 	a.put(widget, `{"location":"East US","properties":{"big":12345678901234567890}}`).is(201).state("Succeeded")
 	a.get(strings.ToUpper(widget)).has("id", widget).has("location", "eastus").has("properties.big", "12345678901234567890")

@@ -67,11 +67,14 @@ func (s *Server) answerResourceManager(x *exchange) *cloud.Response {
 	case path.Subscription == "" && method == http.MethodGet:
 		return cloud.Values([]doc.Object{resources.Subscription(Subscription)})
 	case provider && (path.Tail == "" && method == http.MethodGet || path.Tail == "register" && method == http.MethodPost):
+		if err := s.cloud.CheckNamespace(path.Namespace); err != nil {
+			return s.cloud.Refuse(cloud.Cause{Caller: x.caller, Method: method}, err)
+		}
 		return cloud.OK(resources.Provider(path.Subscription, path.Namespace))
 	}
 	request := &cloud.Request{
 		Cause: cloud.Cause{Caller: x.caller, Method: method, Action: x.target.Action},
-		Path:  path, Query: x.query, Header: x.request.Header, Base: x.base, Body: x.document,
+		Path:  path, Query: x.query, Header: x.request.Header, Base: x.base, Body: x.document, Observer: x.readOnly,
 	}
 	if x.private || len(s.faults.active) == 0 {
 		return s.cloud.Serve(request)

@@ -38,7 +38,13 @@ type Cloud struct {
 	cause   Cause
 	current *Operation
 
-	kinds     map[string]*Kind
+	// kinds and the namespaces that they are in are keyed in lower case.
+	kinds      map[string]*Kind
+	namespaces map[string]bool
+	gaps       []Gap
+	// written holds, in lower case, the types without a model that a client has stored.
+	written map[string]bool
+
 	resources map[string]*Resource
 	all       shelf
 	byType    map[typeKey]*shelf
@@ -53,7 +59,8 @@ type Cloud struct {
 func New(config Config, now time.Time) *Cloud {
 	return &Cloud{
 		config: config, now: now, version: 1,
-		kinds: map[string]*Kind{}, resources: map[string]*Resource{}, byType: map[typeKey]*shelf{},
+		kinds: map[string]*Kind{}, namespaces: map[string]bool{}, written: map[string]bool{},
+		resources: map[string]*Resource{}, byType: map[typeKey]*shelf{},
 		operations: map[string]*Operation{}, running: map[*Operation]struct{}{},
 	}
 }
@@ -84,6 +91,7 @@ type Event struct {
 	OperationID, Status, ErrorCode string
 	ProvisioningState, PowerState  string
 	Capacity, PreviousCapacity     int
+	Gap                            string
 }
 
 // The kinds of event.
@@ -94,6 +102,9 @@ const (
 	ResourceDeleted  = "resource-deleted"
 	InstanceChanged  = "instance-changed"
 	CapacityChanged  = "capacity-changed"
+
+	RefusedAsNotModelled = "not-modelled"
+	StoredOnly           = "stored-only"
 )
 
 // Emit reports an event, adding its time and, if it has none, its cause.
@@ -111,7 +122,9 @@ func (c *Cloud) Emit(event Event) {
 // Register adds resource types.
 func (c *Cloud) Register(kinds ...*Kind) {
 	for _, kind := range kinds {
-		c.kinds[strings.ToLower(kind.Type)] = kind
+		fullType := strings.ToLower(kind.Type)
+		namespace, _, _ := strings.Cut(fullType, "/")
+		c.kinds[fullType], c.namespaces[namespace] = kind, true
 	}
 }
 

@@ -56,11 +56,12 @@ func (c *Cloud) handle(q *Request) (*Response, *Kind, *Error) {
 		c.version++
 	}
 	kind := c.kindOf(q.Path.FullType())
+	var response *Response
 	handler, err := c.route(q, kind)
-	if err != nil {
-		return nil, kind, err
+	if err == nil {
+		response, err = handler(q)
 	}
-	response, err := handler(q)
+	c.noteOutcome(q, kind, err)
 	return response, kind, err
 }
 
@@ -108,6 +109,11 @@ func (c *Cloud) route(q *Request, kind *Kind) (Handler, *Error) {
 func (c *Cloud) locate(q *Request, kind *Kind) (err *Error) {
 	if q.Path.Subscription == "" || q.Path.Type == "" && q.Path.Tail == "" {
 		return NotModelled(q.Method + " of a provider or a tenant")
+	}
+	if !kind.Modelled() {
+		if err := c.checkStorable(q); err != nil {
+			return err
+		}
 	}
 	if q.Resource = c.lookup(q.Path.ID); q.Resource != nil {
 		q.Parent = q.Resource.Parent
@@ -164,12 +170,11 @@ func (c *Cloud) routeTail(q *Request, kind *Kind) (Handler, *Error) {
 		if items.List != nil {
 			return items.List, nil
 		}
-		// On a modelled type, an unknown word may be a view, for which an empty list would be a lie.
-		if items.Modelled() || q.Path.Type == "" || !kind.Modelled() || len(q.Members()) > 0 {
+		if items.Modelled() || c.listsStorage(q) {
 			return list, nil
 		}
 	}
-	return nil, NotModelled(q.Method + " " + q.collectionType())
+	return nil, q.notModelled()
 }
 
 func either(own, plain Handler) Handler {
@@ -184,6 +189,9 @@ func get(q *Request) (*Response, *Error) {
 }
 
 func noContent(*Request) (*Response, *Error) { return &Response{Status: http.StatusNoContent}, nil }
+
+// Unmodelled is the handler of a method that Azure has and the fake lacks.
+func Unmodelled(q *Request) (*Response, *Error) { return nil, q.notModelled() }
 
 // Unsupported is the handler of a method that a type does not have.
 func Unsupported(q *Request) (*Response, *Error) { return nil, q.methodNotAllowed() }

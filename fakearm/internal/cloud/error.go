@@ -18,6 +18,9 @@ type Error struct {
 	RetryAfter            time.Duration
 	// Gateway marks an error of Resource Manager's own, which no provider reshapes.
 	Gateway bool
+
+	// gap names what the fake lacks, if that is the reason for the error.
+	gap string
 }
 
 // Errorf returns an error.
@@ -33,11 +36,6 @@ func BadRequest(code, format string, args ...any) *Error {
 // Conflict returns an error with status 409.
 func Conflict(code, format string, args ...any) *Error {
 	return Errorf(http.StatusConflict, code, format, args...)
-}
-
-// NotModelled refuses what Azure would do and the fake cannot.
-func NotModelled(what string) *Error {
-	return Errorf(http.StatusNotImplemented, "NotImplemented", "fakearm does not model %s.", what).FromGateway()
 }
 
 // InvalidContent refuses a body that does not decode.

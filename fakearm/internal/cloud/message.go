@@ -23,6 +23,8 @@ type Request struct {
 	Body doc.Object
 	// OnBegin is told of the operation that the request starts, before it makes progress.
 	OnBegin func(*Operation)
+	// Observer marks a look from outside the simulation, which must leave no record.
+	Observer bool
 
 	// Cloud, Parent and Resource are set for the handler. Resource is nil for
 	// a PUT that creates; for a list it is what holds the items.

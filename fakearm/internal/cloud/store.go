@@ -146,6 +146,9 @@ func (r *Resource) Add(suffix string, document doc.Object) *Resource {
 	key := child.typeKey()
 	shelve(r.children, key.fullType, child)
 	shelve(c.byType, key, child)
+	if !child.Kind.Modelled() && len(c.written) < maxGaps {
+		c.written[key.fullType] = true
+	}
 	if !child.Kind.Hidden {
 		c.Emit(Event{Kind: ResourceCreated, Path: path})
 	}

@@ -70,9 +70,11 @@ func deletionTime(q *cloud.Request, set *scaleSet, usual string) (string, *cloud
 	return "machine.forceDelete", nil
 }
 
+const maintenanceType = "Microsoft.Maintenance/configurationAssignments"
+
 func (s *scaleSet) maintenanceControlled() bool {
 	return slices.ContainsFunc(s.AllChildren(), func(child *cloud.Resource) bool {
-		return strings.EqualFold(child.FullType(), "Microsoft.Maintenance/configurationAssignments")
+		return strings.EqualFold(child.FullType(), maintenanceType)
 	})
 }
 

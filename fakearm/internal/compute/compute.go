@@ -63,6 +63,11 @@ func Register(c *cloud.Cloud, config Config, directory *authorization.Directory)
 		Find:    func(q *cloud.Request) (*cloud.Resource, *cloud.Error) { return q.Parent, nil },
 		Actions: map[string]cloud.Handler{"get usages": p.listUsages, "get vmsizes": listSizes},
 	})
+	// To store a command would be to report that it ran.
+	for _, machine := range []string{namespace + "/virtualMachines", instanceType} {
+		c.Register(&cloud.Kind{Type: machine + "/runCommands", Dialect: dialect, Put: cloud.Unmodelled})
+	}
+	c.Register(&cloud.Kind{Type: maintenanceType})
 }
 
 // checkUnchanged refuses to change members that are fixed at creation (recorded for priority).

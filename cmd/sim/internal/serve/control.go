@@ -184,7 +184,11 @@ func (c *control) showState(*http.Request) (any, error) {
 		Resources  []fakearm.Resource  `json:"resources"`
 		Operations []fakearm.Operation `json:"operations"`
 		Buckets    []fakearm.Bucket    `json:"buckets"`
-	}{c.azure.Now(), orEmpty(c.azure.Resources()), orEmpty(c.azure.Operations()), orEmpty(c.azure.Buckets())}, nil
+		Gaps       []fakearm.Gap       `json:"gaps"`
+	}{
+		c.azure.Now(), orEmpty(c.azure.Resources()), orEmpty(c.azure.Operations()), orEmpty(c.azure.Buckets()),
+		orEmpty(c.azure.Gaps()),
+	}, nil
 }
 
 func (c *control) reset(r *http.Request) (any, error) {
