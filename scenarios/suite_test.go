@@ -15,6 +15,7 @@ import (
 
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/report"
+	"github.com/azsim/azsim/internal/format"
 	"github.com/azsim/azsim/scenarios"
 )
 
@@ -94,7 +95,7 @@ func pass(ctx context.Context, t fataler, simulator *scenarios.Simulator, scenar
 	}
 	if run := result.Report(); run.Failure != nil {
 		if len(replay) > 0 {
-			run.Replay = report.Command(append([]string{"go", "run", "./cmd/sim", "run", "--seed", strconv.FormatUint(seed, 10)}, replay...)...)
+			run.Replay = format.Command(append([]string{"go", "run", "./cmd/sim", "run", "--seed", strconv.FormatUint(seed, 10)}, replay...)...)
 		}
 		t.Fatalf("%s", failure(run))
 	}

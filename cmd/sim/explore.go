@@ -18,6 +18,7 @@ import (
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/explore"
 	"github.com/azsim/azsim/harness/report"
+	"github.com/azsim/azsim/internal/format"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/output"
 )
@@ -169,7 +170,7 @@ func checkFolder(folder string) error {
 
 func (f *exploreFlags) newPrinter(cmd *cobra.Command) *campaign.Printer {
 	p := &campaign.Printer{Text: cmd.OutOrStdout(), Progress: cmd.ErrOrStderr(), Total: f.Runs(), KeepCases: f.junit != ""}
-	p.Replay = func(path string) string { return report.Command(append(program(), "run", path)...) }
+	p.Replay = func(path string) string { return format.Command(append(program(), "run", path)...) }
 	if f.json {
 		p.JSON, p.Text = cmd.OutOrStdout(), cmd.ErrOrStderr()
 	}

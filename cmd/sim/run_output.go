@@ -16,7 +16,6 @@ import (
 
 	"github.com/azsim/azsim/cmd/sim/internal/batch"
 	"github.com/azsim/azsim/harness/report"
-	"github.com/azsim/azsim/harness/report/timeline"
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/output"
@@ -204,7 +203,7 @@ func (p *printer) finish() error {
 		})
 	}
 	if p.shown != nil {
-		write(p.html, "the timeline of "+p.shown.Scenario, func(w io.Writer) error { return timeline.Write(w, p.shown) })
+		write(p.html, "the timeline of "+p.shown.Scenario, p.shown.WriteTimeline)
 	}
 	if !p.single && !p.json {
 		_, err := fmt.Fprintf(p.out, "\n%d passed, %d failed, %d skipped\n", p.passed, p.failed, p.skipped)

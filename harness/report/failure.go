@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/azsim/azsim/harness/report/redact"
+	"github.com/azsim/azsim/harness/internal/describe"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/format"
 )
 
 const (
@@ -23,14 +24,14 @@ func (r *Run) WriteFailure(w io.Writer) error {
 	if failure == nil {
 		return nil
 	}
-	redactor := redact.For(r.Trace)
+	redactor := describe.Redactor(r.Trace)
 	var text strings.Builder
 	section := func(title string, lines []string) {
 		if len(lines) > 0 {
 			text.WriteString(title + "\n")
 		}
 		for _, line := range lines {
-			text.WriteString(strings.TrimRight("  "+printable(redactor.Text(line)), " ") + "\n")
+			text.WriteString(strings.TrimRight("  "+format.Printable(redactor.Text(line)), " ") + "\n")
 		}
 	}
 	what := strings.Split(strings.TrimSpace(redactor.Text(failure.Message)), "\n")
@@ -40,8 +41,8 @@ func (r *Run) WriteFailure(w io.Writer) error {
 	section(r.Headline(), what)
 
 	var events []string
-	for _, cause := range r.Causes() {
-		line := Line(r.Trace[cause.Event], redactor)
+	for _, cause := range r.causes() {
+		line := describe.Line(r.Trace[cause.Event], redactor)
 		if cause.Times > 1 {
 			line += fmt.Sprintf(" [%d times]", cause.Times)
 		}
@@ -61,18 +62,18 @@ func (r *Run) WriteFailure(w io.Writer) error {
 	return err
 }
 
-// A Cause is an event that may explain a failure.
-type Cause struct {
+// A cause is an event that may explain a failure.
+type cause struct {
 	// Event is an index in the trace.
 	Event int
 	// Times counts the event and the earlier ones just like it.
 	Times int
 }
 
-// Causes picks, oldest first, the last events that bear on the failure: those
+// causes picks, oldest first, the last events that bear on the failure: those
 // about the objects that its message names, the faults and crashes, the script's
 // lines, and the very last one.
-func (r *Run) Causes() []Cause {
+func (r *Run) causes() []cause {
 	if r.Failure == nil || r.Failure.Event < 0 {
 		return nil
 	}
@@ -85,24 +86,24 @@ func (r *Run) Causes() []Cause {
 	if last.IsWrite() && last.Reconcile != nil { // an invariant caught this write in the act
 		named[last.Reconcile.Name] = true
 	}
-	if !slices.ContainsFunc(events, func(e trace.Event) bool { return Notable(e) && named.concern(e) }) {
+	if !slices.ContainsFunc(events, func(e trace.Event) bool { return describe.Notable(e) && named.concern(e) }) {
 		named = nil
 	}
 
-	var causes []Cause
+	var causes []cause
 	seen := map[string]int{}
 	// These outnumber all else, and would crowd out what was done to Azure.
 	room := map[string]int{"status": 3, string(trace.KindKube): 6, string(trace.KindReconciled): 2, string(trace.KindNote): 3, string(trace.KindFault): 3}
 	for i, e := range slices.Backward(events) {
 		plot := e.Kind == trace.KindFault || e.Kind == trace.KindNote || e.Kind == trace.KindProcess && e.At > 0
-		if i < len(events)-1 && !plot && (!Notable(e) || named != nil && !named.concern(e)) {
+		if i < len(events)-1 && !plot && (!describe.Notable(e) || named != nil && !named.concern(e)) {
 			continue
 		}
 		class := string(e.Kind)
 		if e.Kind == trace.KindKube && e.Kube.Subresource == "status" {
 			class = "status"
 		}
-		key := words(string(e.Kind), e.Actor, e.Cluster, e.Verb, e.Object, e.Outcome, e.Detail)
+		key := describe.Words(string(e.Kind), e.Actor, e.Cluster, e.Verb, e.Object, e.Outcome, e.Detail)
 		if earlier, ok := seen[key]; ok {
 			causes[earlier].Times++
 			continue
@@ -112,7 +113,7 @@ func (r *Run) Causes() []Cause {
 		} else if limited {
 			room[class]--
 		}
-		seen[key], causes = len(causes), append(causes, Cause{Event: i, Times: 1})
+		seen[key], causes = len(causes), append(causes, cause{Event: i, Times: 1})
 		if len(causes) == mostEvents {
 			break
 		}
@@ -135,25 +136,6 @@ func namedIn(message string) names {
 }
 
 func (n names) concern(e trace.Event) bool {
-	name, _, _ := strings.Cut(strings.ToLower(Subject(e)), "/")
+	name, _, _ := strings.Cut(strings.ToLower(describe.Name(e)), "/")
 	return name != "" && n[name]
-}
-
-// Subject is the name of the object that an event is about, without its kind.
-// A child in Azure has its parent's name first: "workers/3".
-func Subject(e trace.Event) string {
-	switch {
-	case e.Kube != nil && e.Kube.Name == "" && len(e.Kube.Changes) == 1:
-		return e.Kube.Changes[0].Name
-	case e.Kube != nil:
-		return e.Kube.Name
-	case e.ARM != nil:
-		return e.Target().Name
-	case e.Azure != nil:
-		return e.Azure.Name
-	case e.Reconcile != nil:
-		return e.Reconcile.Name
-	default:
-		return ""
-	}
 }

@@ -5,10 +5,13 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+
+	"github.com/azsim/azsim/internal/format"
 )
 
 // Case is one test case of a JUnit report.
 type Case struct {
+	// Record names the case, and gives its verdict and time.
 	Record
 	// Detail is the text shown under a failure.
 	Detail string
@@ -51,10 +54,10 @@ func JUnit(w io.Writer, name string, cases []Case) error {
 		switch {
 		case c.Error != "":
 			suite.Errors++
-			entry.Error = &junitOutcome{Message: firstLine(c.Error), Text: c.Error}
+			entry.Error = &junitOutcome{Message: format.FirstLine(c.Error), Text: c.Error}
 		case c.Violation != nil:
 			suite.Failures++
-			entry.Failure = &junitOutcome{Message: firstLine(c.Violation.Message), Type: c.Violation.Invariant, Text: cmp.Or(c.Detail, c.Violation.Message)}
+			entry.Failure = &junitOutcome{Message: format.FirstLine(c.Violation.Message), Type: c.Violation.Invariant, Text: cmp.Or(c.Detail, c.Violation.Message)}
 		case c.Skipped != "":
 			suite.Skipped++
 			entry.Skipped = &junitOutcome{Message: c.Skipped}

@@ -1,39 +1,57 @@
-// Package report tells what a run did: as a story while it happens, and then as
-// a summary, a failure report, JSON, JUnit or a trace file. All of it is derived
-// from the trace, and has been through package redact.
+// Package report tells what a run did. A [Narrator] tells the story while it
+// happens. Afterwards a [Run] writes a summary, a failure report, a timeline or a
+// trace file, and [JUnit] writes the verdicts of many runs.
+//
+//	run := result.Report() // of a scenarios.Result
+//	fmt.Println(run.Headline())
+//	err := run.WriteTimeline(file)
+//
+// All of it is derived from the trace, and has its secrets taken out as
+// [Run.Redact] describes. Text and pages are for people, and their wording may
+// change; [Record] and the trace file are for programs, and only gain fields.
 package report
 
 import (
-	"regexp"
-	"strings"
 	"time"
 
-	"github.com/azsim/azsim/harness/report/redact"
+	"github.com/tidwall/gjson"
+
+	"github.com/azsim/azsim/harness/internal/describe"
 	"github.com/azsim/azsim/harness/trace"
 )
 
 // Run is one finished run of a scenario.
 type Run struct {
-	Scenario           string
-	Seed               uint64
-	Defects            []string
+	// Scenario is the name of the scenario or test.
+	Scenario string
+	// Seed fixed the order of the run.
+	Seed uint64
+	// Defects names the bugs that were switched on.
+	Defects []string
+	// Digest and WriteOrder are [trace.Digest] and [trace.WriteOrder] of Trace.
 	Digest, WriteOrder string
-	Steps              int
-	Virtual, Wall      time.Duration
-	Trace              []trace.Event
+	// Steps is the number of the last step.
+	Steps int
+	// Virtual is the time that the run took on its own clock, and Wall on the machine's.
+	Virtual, Wall time.Duration
+	// Trace is every event, secrets included.
+	Trace []trace.Event
 	// RealAzure says that the run was on the wall clock, and cannot be replayed.
 	RealAzure bool
 	// Failure is nil if the run passed or was skipped.
 	Failure *Failure
 	// Skipped is the reason why the scenario was not run.
 	Skipped string
-	// Replay is the command that runs it again.
+	// Replay is the command that runs it again, or empty if there is none.
 	Replay string
 }
 
 // Failure is why a run failed.
 type Failure struct {
-	Invariant, Message string
+	// Invariant is the name of the rule that was broken.
+	Invariant string
+	// Message says how. It may be several lines long.
+	Message string
 	// Event is the index in the trace of the last event before the failure. It is
 	// negative if the failure is about the run as a whole.
 	Event int
@@ -43,20 +61,31 @@ type Failure struct {
 	Pending []string
 }
 
-// Record is what --json prints for a run.
+// Record is the verdict and figures of a run, as sim run --json prints them.
 type Record struct {
-	Scenario       string     `json:"scenario"`
-	Seed           uint64     `json:"seed"`
-	Passed         bool       `json:"passed"`
-	Digest         string     `json:"digest"`
-	Steps          int        `json:"steps"`
-	VirtualSeconds float64    `json:"virtualSeconds"`
-	WallSeconds    float64    `json:"wallSeconds"`
-	ARMRequests    int        `json:"armRequests"`
-	KubeRequests   int        `json:"kubeRequests"`
-	WriteOrder     string     `json:"writeOrder"`
-	Violation      *Violation `json:"violation,omitempty"`
-	// Skipped is the reason why the scenario was not run. It has not passed.
+	// Scenario is the name of the scenario or test.
+	Scenario string `json:"scenario"`
+	// Seed fixed the order of the run.
+	Seed uint64 `json:"seed"`
+	// Passed is false for a run that failed or was skipped.
+	Passed bool `json:"passed"`
+	// Digest is the same for two runs that took the same steps at the same times.
+	Digest string `json:"digest"`
+	// Steps is the number of the last step.
+	Steps int `json:"steps"`
+	// VirtualSeconds is the time that the run took on its own clock.
+	VirtualSeconds float64 `json:"virtualSeconds"`
+	// WallSeconds is the time that it took on the machine's.
+	WallSeconds float64 `json:"wallSeconds"`
+	// ARMRequests counts requests to Resource Manager.
+	ARMRequests int `json:"armRequests"`
+	// KubeRequests counts requests to every cluster.
+	KubeRequests int `json:"kubeRequests"`
+	// WriteOrder is the same for two runs that made their writes in the same order.
+	WriteOrder string `json:"writeOrder"`
+	// Violation is nil unless the run failed.
+	Violation *Violation `json:"violation,omitempty"`
+	// Skipped is the reason why the scenario was not run.
 	Skipped string `json:"skipped,omitempty"`
 	// Saved is the path of the shrunk scenario, for a failure found by exploring.
 	Saved string `json:"saved,omitempty"`
@@ -64,11 +93,13 @@ type Record struct {
 
 // Violation names what failed in a [Record].
 type Violation struct {
+	// Invariant is the name of the rule that was broken.
 	Invariant string `json:"invariant"`
-	Message   string `json:"message"`
+	// Message says how, redacted.
+	Message string `json:"message"`
 }
 
-// Record returns the run's figures.
+// Record returns the run's verdict and figures.
 func (r *Run) Record() Record {
 	usage := Measure(r.Trace)
 	record := Record{
@@ -85,20 +116,18 @@ func (r *Run) Record() Record {
 		Skipped:        r.Skipped,
 	}
 	if r.Failure != nil {
-		record.Violation = &Violation{Invariant: r.Failure.Invariant, Message: redact.For(r.Trace).Text(r.Failure.Message)}
+		record.Violation = &Violation{Invariant: r.Failure.Invariant, Message: r.Redact(r.Failure.Message)}
 	}
 	return record
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+// Redact returns text with "[redacted]" in place of each secret: a value that a
+// Secret of the run held or that was given to harness.World.Redact, and anything
+// in the shape of a token or a private key. Each call reads the whole trace.
+func (r *Run) Redact(text string) string { return describe.Redactor(r.Trace).Text(text) }
 
-// Command joins words into a line that a POSIX shell splits into those words.
-func Command(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		if quoted[i] = word; !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
+// RedactJSON is [Run.Redact] for a Kubernetes object or an Azure resource. It also
+// replaces the data of a Secret, and fields with names such as "password".
+func (r *Run) RedactJSON(document []byte) []byte {
+	return describe.Redactor(r.Trace).Document(document, gjson.GetBytes(document, "kind").Str == "Secret")
 }

@@ -9,14 +9,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/azsim/azsim/harness/internal/describe"
 	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/harness/report/internal/reporttest"
-	"github.com/azsim/azsim/harness/report/redact"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/redact"
 )
 
 func written(t *testing.T, write func(io.Writer) error) string {
@@ -124,7 +124,7 @@ func TestChanges(t *testing.T) {
 		`{"metadata":{"resourceVersion":"1","finalizers":["a"]},"status":{"conditions":[{"type":"Ready","status":"False"}],"old":1}}`,
 		`{"metadata":{"resourceVersion":"2","finalizers":["a","b"]},"status":{"conditions":[{"type":"Paused"},{"type":"Ready","status":"True"}]}}`)
 	var got []string
-	for _, change := range report.Changes(e, new(redact.Redactor)) {
+	for _, change := range describe.Changes(e, new(redact.Redactor)) {
 		got = append(got, change.Path+" "+string(change.Before)+" -> "+string(change.After)+"\n")
 	}
 	same(t, strings.Join(got, ""), `
@@ -138,16 +138,19 @@ status.old 1 ->
 func TestNoOutputHoldsASecretOrAControlCharacter(t *testing.T) {
 	run := reporttest.Run()
 	run.Trace = append(run.Trace, reporttest.Write("Secret", "secrets", "s", `{"data":{"a":"b2xkIHZhbHVl"}}`, `{"data":{"a":"bmV3IHZhbHVl"}}`))
-	run.Failure.Message += "; it read " + reporttest.Password + "\x1b[2J"
+	told := "held-by-no-Secret"
+	run.Trace = append(run.Trace, trace.Event{Kind: trace.KindSecret, Secret: &told}, trace.Event{Kind: trace.KindLog, Detail: told})
+	run.Failure.Message += "; it read " + told + " and " + reporttest.Password + "\x1b[2J"
 	outputs := map[string]string{
 		"narration": narrate(run.Trace, report.Everything),
 		"failure":   written(t, run.WriteFailure),
+		"timeline":  written(t, run.WriteTimeline),
 		"trace":     written(t, run.WriteTrace),
 		"JUnit":     written(t, func(w io.Writer) error { return report.JUnit(w, "s", []report.Case{{Record: run.Record()}}) }),
 	}
 	encoded := base64.StdEncoding.EncodeToString([]byte(reporttest.Password))
 	for name, text := range outputs {
-		for _, unwanted := range []string{reporttest.Password, encoded, reporttest.CustomData, "b2xkIHZhbHVl", "bmV3IHZhbHVl", "\x1b"} {
+		for _, unwanted := range []string{told, reporttest.Password, encoded, reporttest.CustomData, "b2xkIHZhbHVl", "bmV3IHZhbHVl", "\x1b"} {
 			if strings.Contains(text, unwanted) {
 				t.Errorf("the %s holds %q", name, unwanted)
 			}
@@ -191,12 +194,4 @@ func TestJUnit(t *testing.T) {
 	if want := `<testsuite name="suite" tests="4" failures="1" errors="1" skipped="1" time="1.500">`; !strings.Contains(document.String(), want) {
 		t.Errorf("no %s in\n%s", want, &document)
 	}
-}
-
-func TestCommand(t *testing.T) {
-	same(t, report.Command("sim", "run", "my files/l'été.txtar", "--set", "a=1", "", "$HOME"), `sim run 'my files/l'\''été.txtar' --set a=1 '' '$HOME'`)
-}
-
-func TestClock(t *testing.T) {
-	same(t, report.Clock(2*time.Hour+59*time.Second+999999*time.Microsecond), "120:59.999")
 }

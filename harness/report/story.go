@@ -4,14 +4,15 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/azsim/azsim/fakearm"
-	"github.com/azsim/azsim/harness/report/redact"
+	"github.com/azsim/azsim/harness/internal/describe"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/format"
+	"github.com/azsim/azsim/internal/redact"
 )
 
 // Detail is how much of a run a [Narrator] tells.
@@ -20,6 +21,7 @@ type Detail int
 // Each level adds to the one before. Logs are told at every level, if the run
 // records them.
 const (
+	// Nothing tells no event.
 	Nothing Detail = iota
 	// Story is script lines, faults, Azure's operations and instances, and readiness.
 	Story
@@ -35,7 +37,7 @@ type Narrator struct {
 	detail    Detail
 	realAzure bool
 	redactor  redact.Redactor
-	inference Inference
+	inference describe.Inference
 
 	began   map[string]time.Duration // of each running operation
 	started map[string]bool          // processes
@@ -54,13 +56,13 @@ func NewNarrator(out io.Writer, detail Detail, realAzure bool) *Narrator {
 // Observe is given each event in turn. It ignores a failure to write, which
 // will recur when the summary is written.
 func (n *Narrator) Observe(e trace.Event) {
-	n.redactor.Observe(e)
+	describe.LearnSecrets(e, &n.redactor)
 	switch {
-	case e.Kind == trace.KindLog, n.detail == Everything, n.detail == Writes && Notable(e):
-		_, _ = fmt.Fprintln(n.out, Line(e, &n.redactor))
+	case e.Kind == trace.KindLog, n.detail == Everything, n.detail == Writes && describe.Notable(e):
+		_, _ = fmt.Fprintln(n.out, describe.Line(e, &n.redactor))
 	case n.detail == Story:
 		if text := n.story(e); text != "" {
-			_, _ = fmt.Fprintln(n.out, column(e, text))
+			_, _ = fmt.Fprintln(n.out, describe.Column(e, text))
 		}
 		if n.realAzure {
 			n.infer(e)
@@ -73,7 +75,7 @@ func (n *Narrator) infer(e trace.Event) {
 		inferred := trace.Event{At: e.At, Kind: trace.KindAzure, Azure: &change}
 		// The request that started an operation has been told.
 		if text := n.azure(inferred); text != "" && change.Kind != fakearm.OperationStarted {
-			_, _ = fmt.Fprintln(n.out, column(inferred, text))
+			_, _ = fmt.Fprintln(n.out, describe.Column(inferred, text))
 		}
 	}
 }
@@ -92,12 +94,12 @@ func (n *Narrator) story(e trace.Event) string {
 	case trace.KindReconciled:
 		tell = e.Outcome == trace.OutcomePanic
 	case trace.KindARM:
-		tell = throttled(e) || n.realAzure && e.IsWrite() || e.IsWrite() && Refused(e) && n.news(e.Verb+e.Object, e.Outcome)
+		tell = describe.Throttled(e) || n.realAzure && e.IsWrite() || e.IsWrite() && describe.Refused(e) && n.news(e.Verb+e.Object, e.Outcome)
 	}
 	if !tell {
 		return ""
 	}
-	return Sentence(e, &n.redactor)
+	return describe.Sentence(e, &n.redactor)
 }
 
 func (n *Narrator) azure(e trace.Event) string {
@@ -107,12 +109,12 @@ func (n *Narrator) azure(e trace.Event) string {
 	switch change := e.Azure; change.Kind {
 	case fakearm.OperationStarted:
 		n.began[change.OperationID] = e.At
-		if IsSlow(change.Type) { // of the rest, the end comes at once and says it all
+		if describe.IsSlow(change.Type) { // of the rest, the end comes at once and says it all
 			return change.String()
 		}
 	case fakearm.OperationEnded:
 		defer delete(n.began, change.OperationID)
-		return change.String() + " after " + Span(e.At-n.began[change.OperationID])
+		return change.String() + " after " + format.Span(e.At-n.began[change.OperationID])
 	case fakearm.InstanceChanged, fakearm.CapacityChanged:
 		return change.String()
 	case fakearm.ResourceCreated, fakearm.ResourceDeleted:
@@ -122,11 +124,6 @@ func (n *Narrator) azure(e trace.Event) string {
 		}
 	}
 	return ""
-}
-
-// IsSlow reports whether operations on a type of resource take minutes.
-func IsSlow(resourceType string) bool {
-	return resourceType == "resourceGroups" || strings.HasPrefix(resourceType, "virtualMachine") || strings.HasPrefix(resourceType, "managedClusters")
 }
 
 func isInstance(resourceType string) bool {
@@ -146,7 +143,7 @@ func (n *Narrator) readiness(e trace.Event) string {
 	if state == "" || !n.news(e.Cluster+e.Kube.Resource+change.Namespace+"/"+change.Name, state) {
 		return ""
 	}
-	return words(e.Kube.GVK.Kind, change.Name, state)
+	return describe.Words(e.Kube.GVK.Kind, change.Name, state)
 }
 
 func stateOf(resource string, object []byte) string {
@@ -166,7 +163,7 @@ func stateOf(resource string, object []byte) string {
 	case "clusters", "machines":
 		switch phase := get("status.phase").Str; phase {
 		case "Running":
-			return words("is Running on Node", get("status.nodeRef.name").Str)
+			return describe.Words("is Running on Node", get("status.nodeRef.name").Str)
 		case "Deleting", "Failed":
 			return "is " + phase
 		case "Provisioned":
@@ -185,25 +182,4 @@ func stateOf(resource string, object []byte) string {
 func (n *Narrator) news(subject, state string) bool {
 	defer func() { n.told[subject] = state }()
 	return n.told[subject] != state
-}
-
-// Notable reports whether an event changed something or went wrong.
-func Notable(e trace.Event) bool {
-	switch e.Kind {
-	case trace.KindKube, trace.KindARM:
-		return e.IsWrite() || Refused(e)
-	case trace.KindReconciled:
-		return e.Outcome == trace.OutcomeError || e.Outcome == trace.OutcomePanic
-	case trace.KindAzure:
-		return e.Azure == nil || e.Azure.Kind != fakearm.FaultFired // it has an event of its own
-	case trace.KindProcess, trace.KindFault, trace.KindNote:
-		return true
-	default:
-		return false
-	}
-}
-
-// Refused reports whether a request failed. A read that finds nothing has not.
-func Refused(e trace.Event) bool {
-	return e.Outcome >= "400" && (e.Outcome != "404" || e.IsWrite())
 }

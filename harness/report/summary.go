@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/format"
 )
 
 // Headline gives the verdict in one line.
@@ -20,11 +21,11 @@ func (r *Run) Headline() string {
 	case r.Skipped != "":
 		return fmt.Sprintf("SKIP %s: %s", r.Scenario, r.Skipped)
 	case r.Failure != nil:
-		return fmt.Sprintf("FAIL %s (seed %d): %s, after %s", r.Scenario, r.Seed, r.Failure.Invariant, Span(r.Virtual))
+		return fmt.Sprintf("FAIL %s (seed %d): %s, after %s", r.Scenario, r.Seed, r.Failure.Invariant, format.Span(r.Virtual))
 	case r.RealAzure:
-		return fmt.Sprintf("PASS %s: %s on the wall clock", r.Scenario, Span(r.Wall))
+		return fmt.Sprintf("PASS %s: %s on the wall clock", r.Scenario, format.Span(r.Wall))
 	default:
-		return fmt.Sprintf("PASS %s (seed %d): %s of virtual time in %s, digest %s", r.Scenario, r.Seed, Span(r.Virtual), Span(r.Wall), r.Digest)
+		return fmt.Sprintf("PASS %s (seed %d): %s of virtual time in %s, digest %s", r.Scenario, r.Seed, format.Span(r.Virtual), format.Span(r.Wall), r.Digest)
 	}
 }
 
@@ -48,11 +49,11 @@ func (r *Run) WriteSummary(w io.Writer) error {
 	row("Throttled (429)\t%d", usage.Throttled)
 	row("Kubernetes\t%d requests, %d reconciles", usage.KubeRequests, usage.Reconciles)
 	if r.RealAzure {
-		row("Wall time\t%s", Span(r.Wall))
+		row("Wall time\t%s", format.Span(r.Wall))
 		return table.Flush()
 	}
-	row("Virtual time\t%s, in %d steps", Span(r.Virtual), r.Steps)
-	row("Wall time\t%s (%.0f times faster)", Span(r.Wall), float64(r.Virtual)/float64(max(r.Wall, 1)))
+	row("Virtual time\t%s, in %d steps", format.Span(r.Virtual), r.Steps)
+	row("Wall time\t%s (%.0f times faster)", format.Span(r.Wall), float64(r.Virtual)/float64(max(r.Wall, 1)))
 	row("Digest\t%s", r.Digest)
 	return table.Flush()
 }
@@ -88,21 +89,21 @@ func machinesOf(events []trace.Event) []*machine {
 			switch e.Kube.Resource {
 			case "nodes":
 				if nodesReady[change.Name] == "" && stateOf("nodes", change.After) == "is Ready" {
-					nodesReady[change.Name] = "Ready at " + Span(e.At)
+					nodesReady[change.Name] = "Ready at " + format.Span(e.At)
 				}
 			case "machines":
 				key := change.Namespace + "/" + change.Name
 				if byName[key] == nil {
-					byName[key] = &machine{name: printable(change.Name)}
+					byName[key] = &machine{name: format.Printable(change.Name)}
 					machines = append(machines, byName[key])
 				}
 				m := byName[key]
-				m.node = cmp.Or(printable(gjson.GetBytes(change.After, "status.nodeRef.name").Str), m.node)
+				m.node = cmp.Or(format.Printable(gjson.GetBytes(change.After, "status.nodeRef.name").Str), m.node)
 				// A move removes the old copy after it has made the new one.
 				if change.Before == nil {
 					m.home, m.gone = e.Cluster, ""
 				} else if change.After == nil && m.home == e.Cluster {
-					m.gone = Span(e.At)
+					m.gone = format.Span(e.At)
 				}
 			}
 		}
@@ -114,7 +115,7 @@ func machinesOf(events []trace.Event) []*machine {
 		delete(nodesReady, m.node)
 	}
 	for node, ready := range nodesReady { // those of AKS pools have no Machines
-		machines = append(machines, &machine{name: "-", node: printable(node), ready: ready})
+		machines = append(machines, &machine{name: "-", node: format.Printable(node), ready: ready})
 	}
 	slices.SortStableFunc(machines, func(a, b *machine) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.node, b.node)) })
 	return machines

@@ -3,10 +3,8 @@ package report
 import (
 	"encoding/json"
 	"io"
-	"strings"
 
-	"github.com/azsim/azsim/fakearm"
-	"github.com/azsim/azsim/harness/report/redact"
+	"github.com/azsim/azsim/harness/internal/describe"
 	"github.com/azsim/azsim/harness/trace"
 )
 
@@ -32,56 +30,7 @@ type traceLine struct {
 	Verb    string     `json:"verb,omitempty"`
 	Object  string     `json:"object,omitempty"`
 	Outcome string     `json:"outcome,omitempty"`
-	Particulars
-}
-
-// Particulars is what an event holds beyond what the digest covers, redacted.
-type Particulars struct {
-	Detail string `json:"detail,omitempty"`
-	// Reconcile is "CONTROLLER NAMESPACE/NAME".
-	Reconcile string `json:"reconcile,omitempty"`
-	// URL, Headers and Reply are those of a request to Azure. The headers are
-	// the reply's, and only those that steer a client.
-	URL     string            `json:"url,omitempty"`
-	Request json.RawMessage   `json:"request,omitempty"`
-	Headers map[string]string `json:"headers,omitempty"`
-	Reply   json.RawMessage   `json:"reply,omitempty"`
-	Changes []FieldChange     `json:"changes,omitempty"`
-	Azure   *fakearm.Event    `json:"azure,omitempty"`
-}
-
-// ParticularsOf gives bodies once, with the request, and not again with the
-// reply or the watch events that follow.
-func ParticularsOf(e trace.Event, redactor *redact.Redactor) Particulars {
-	p := Particulars{Detail: redactor.Text(e.Detail), Azure: e.Azure, Changes: Changes(e, redactor)}
-	if r := e.Reconcile; r != nil {
-		p.Reconcile = r.Controller + " " + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")
-	}
-	switch {
-	case e.Kind == trace.KindKube && e.Kube != nil:
-		p.Request = redactor.Document(e.Kube.Body, e.Kube.Resource == "secrets")
-	case e.Kind == trace.KindARM && e.ARM != nil:
-		p.URL = redactor.Text(e.ARM.URL)
-		if e.Target().Type == "login" {
-			break
-		}
-		p.Request, p.Reply = redactor.Document(e.ARM.Body, false), redactor.Document(e.ARM.ReplyBody, false)
-		p.Headers = map[string]string{}
-		for name, values := range e.ARM.ReplyHeader {
-			if name = strings.ToLower(name); steersClient(name) {
-				p.Headers[name] = redactor.Text(strings.Join(values, ","))
-			}
-		}
-	}
-	return p
-}
-
-func steersClient(header string) bool {
-	switch header {
-	case "location", "azure-asyncoperation", "retry-after", "retry-after-ms", "etag":
-		return true
-	}
-	return strings.HasPrefix(header, "x-ms-ratelimit-remaining-")
+	describe.Particulars
 }
 
 // WriteTrace writes the run as JSON Lines: a header, then one line an event.
@@ -91,12 +40,12 @@ func (r *Run) WriteTrace(w io.Writer) error {
 	if err := encoder.Encode(traceHeader{Format: traceFormat, Version: traceVersion, Record: r.Record(), Defects: r.Defects}); err != nil {
 		return err
 	}
-	redactor := redact.For(r.Trace)
+	redactor := describe.Redactor(r.Trace)
 	for _, e := range r.Trace {
 		line := traceLine{
 			Step: e.Step, Seconds: float64(e.At) / 1e9, Kind: e.Kind,
 			Actor: e.Actor, Cluster: e.Cluster, Verb: e.Verb, Object: e.Object, Outcome: e.Outcome,
-			Particulars: ParticularsOf(e, redactor),
+			Particulars: describe.ParticularsOf(e, redactor),
 		}
 		if err := encoder.Encode(line); err != nil {
 			return err

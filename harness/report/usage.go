@@ -1,11 +1,11 @@
 package report
 
 import (
-	"net/http"
 	"strings"
 	"time"
 
 	"github.com/azsim/azsim/fakearm"
+	"github.com/azsim/azsim/harness/internal/describe"
 	"github.com/azsim/azsim/harness/trace"
 )
 
@@ -13,11 +13,15 @@ import (
 type Usage struct {
 	// ARM counts requests to Resource Manager by kind: "PUT virtualNetworks",
 	// "LIST disks", "POST virtualMachineScaleSets delete" or "POLL".
-	ARM          map[string]int
-	ARMRequests  int
-	Throttled    int
+	ARM map[string]int
+	// ARMRequests is the sum of ARM. Logins are not counted.
+	ARMRequests int
+	// Throttled counts the requests that Azure answered with 429.
+	Throttled int
+	// KubeRequests counts requests to every cluster, reads included.
 	KubeRequests int
-	Reconciles   int
+	// Reconciles is the sum of ReconcilesBy.
+	Reconciles int
 	// ReconcilesBy counts reconciles by process.
 	ReconcilesBy map[string]int
 	// Converged is the time of the last change to Kubernetes or Azure.
@@ -44,7 +48,7 @@ func Measure(events []trace.Event) Usage {
 			}
 			usage.ARMRequests++
 			usage.ARM[requestKind(e.Verb, target)]++
-			if throttled(e) {
+			if describe.Throttled(e) {
 				usage.Throttled++
 			}
 		}
@@ -61,8 +65,4 @@ func requestKind(method string, target fakearm.Target) string {
 	default:
 		return strings.TrimSpace(method + " " + target.Type + " " + target.Action)
 	}
-}
-
-func throttled(e trace.Event) bool {
-	return e.Kind == trace.KindARM && e.ARM != nil && e.ARM.Status == http.StatusTooManyRequests
 }

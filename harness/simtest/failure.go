@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/azsim/azsim/harness"
-	"github.com/azsim/azsim/harness/report"
-	"github.com/azsim/azsim/harness/report/redact"
+	"github.com/azsim/azsim/harness/internal/describe"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/format"
 )
 
 // A failure shows this much of its story, unless it is a replay.
@@ -33,7 +33,7 @@ func (s *Sim) judge(t T, result *harness.Result, faults []harness.Fault, replayi
 			lines = abridge(lines)
 		}
 		var text strings.Builder
-		fmt.Fprintf(&text, "seed %d failed after %s, digest %s\n%s\n", result.Seed, report.Span(result.Virtual), result.Digest, redact.For(result.Trace).Text(violation.Error()))
+		fmt.Fprintf(&text, "seed %d failed after %s, digest %s\n%s\n", result.Seed, format.Span(result.Virtual), result.Digest, describe.Redactor(result.Trace).Text(violation.Error()))
 		for _, fault := range faults {
 			fmt.Fprintf(&text, "with fault: %v\n", fault)
 		}
@@ -59,13 +59,13 @@ var lifecycleLog = regexp.MustCompile(`^"msg"="(Starting (EventSource|Controller
 
 // story returns a line for each event that a person would want to see.
 func story(events []trace.Event) (lines []string) {
-	redactor := redact.For(events)
+	redactor := describe.Redactor(events)
 	for _, e := range events {
 		if e.Kind == trace.KindLog && lifecycleLog.MatchString(e.Detail) {
 			continue
 		}
-		if report.Notable(e) || slices.Contains([]trace.Kind{trace.KindLog, trace.KindNote, trace.KindWebhook}, e.Kind) {
-			lines = append(lines, report.Line(e, redactor))
+		if describe.Notable(e) || slices.Contains([]trace.Kind{trace.KindLog, trace.KindNote, trace.KindWebhook}, e.Kind) {
+			lines = append(lines, describe.Line(e, redactor))
 		}
 	}
 	return lines

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/azsim/azsim/harness"
-	"github.com/azsim/azsim/harness/report"
+	"github.com/azsim/azsim/internal/format"
 	"github.com/azsim/azsim/internal/script"
 )
 
@@ -60,12 +60,12 @@ func parseFaults(text string) (faults []harness.Fault, err error) {
 func (s *Sim) replayCommand(t T, seed uint64, faults []harness.Fault) string {
 	variables := seedVariable + "=" + strconv.FormatUint(seed, 10)
 	if len(faults) > 0 {
-		variables += " " + faultsVariable + "=" + report.Command(formatFaults(faults))
+		variables += " " + faultsVariable + "=" + format.Command(formatFaults(faults))
 	}
 	if s.kube != "" && os.Getenv(kubeVariable) != "" {
 		variables += " " + kubeVariable + "=" + string(s.kube)
 	}
-	return variables + " " + report.Command(slices.Concat([]string{"go", "test"}, thisPackage(), selectTest(t))...)
+	return variables + " " + format.Command(slices.Concat([]string{"go", "test"}, thisPackage(), selectTest(t))...)
 }
 
 // thisPackage returns the arguments of `go test` that build the running binary.

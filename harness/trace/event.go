@@ -59,6 +59,8 @@ const (
 	KindNote Kind = "note"
 	// KindLog is a line logged by a controller. Verb is info or error.
 	KindLog Kind = "log"
+	// KindSecret names, in Secret, a value that no report may show.
+	KindSecret Kind = "secret"
 )
 
 // Outcomes of a reconcile, and verbs of a process event.
@@ -75,8 +77,8 @@ const (
 
 // An Event is one thing that happened.
 type Event struct {
-	// Step numbers the events of a run from 1. Notes and logs are not steps: they
-	// carry the number of the step before them and stay out of the digest.
+	// Step numbers the events of a run from 1. Notes, logs and secrets are not
+	// steps: they carry the number of the step before them and stay out of the digest.
 	Step int
 	// At is the time since the run began.
 	At   time.Duration
@@ -103,6 +105,8 @@ type Event struct {
 	ARM *ARM
 	// Azure is set for KindAzure, and for faults that fire inside Azure.
 	Azure *fakearm.Event
+	// Secret is set for KindSecret. It is a pointer so that printing an event does not show it.
+	Secret *string `json:"-"`
 }
 
 // Reconcile identifies one call of a reconciler.
@@ -154,7 +158,7 @@ type ARM struct {
 func (e Event) Target() fakearm.Target { return fakearm.Describe(e.Verb, &url.URL{Path: e.Object}) }
 
 // IsStep reports whether e counts as a step and is covered by the digest.
-func (e Event) IsStep() bool { return e.Kind != KindNote && e.Kind != KindLog }
+func (e Event) IsStep() bool { return e.Kind != KindNote && e.Kind != KindLog && e.Kind != KindSecret }
 
 // IsWriteRequest reports whether e is an attempt to change Kubernetes or Azure,
 // whatever came of it. The bookkeeping that never stops, leases, events and

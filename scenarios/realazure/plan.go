@@ -13,6 +13,7 @@ import (
 
 	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/format"
 	"github.com/azsim/azsim/internal/input"
 )
 
@@ -106,7 +107,7 @@ func (p *Plan) String() string {
 	row("resources", resources...)
 	row("virtual machines", slices.Concat([]string{fmt.Sprintf("%d at once (limit %d)", p.machines, p.limits.MaxInstances)}, p.sizes)...)
 	row("uses identities", p.identities...)
-	row("time", fmt.Sprintf("about %s (limit %s), and then cleanup", report.Span(p.expected), p.limits.MaxTime))
+	row("time", fmt.Sprintf("about %s (limit %s), and then cleanup", format.Span(p.expected), p.limits.MaxTime))
 	if p.expected > p.limits.MaxTime {
 		row("note", "it will probably reach the time limit; see --max-time")
 	}

@@ -16,8 +16,8 @@ import (
 
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/report"
-	"github.com/azsim/azsim/harness/report/redact"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/format"
 	"github.com/azsim/azsim/scenarios/internal/inventory"
 )
 
@@ -65,9 +65,9 @@ func parseShow(c *checker, a *arguments) (action, error) {
 			return nil
 		}, nil
 	}
-	format := a.option("as", "table")
-	if format != "table" && format != "yaml" {
-		a.failf("as=%.20s: want table or yaml", format)
+	as := a.option("as", "table")
+	if as != "table" && as != "yaml" {
+		a.failf("as=%.20s: want table or yaml", as)
 	}
 	var selected interface {
 		documents(*Run, bool) ([]document, error)
@@ -82,7 +82,7 @@ func parseShow(c *checker, a *arguments) (action, error) {
 		selected = resources{group: a.pattern("group"), filter: filter{first: math.MaxInt}}
 	}
 	return func(r *Run) error {
-		if format == "yaml" {
+		if as == "yaml" {
 			return r.printDocuments(selected.documents(r, true))
 		}
 		t, err := selected.table(r)
@@ -97,7 +97,7 @@ func (r *Run) printDocuments(found []document, err error) error {
 	if err == nil && len(found) == 0 {
 		return errNoMatch
 	}
-	redactor := redact.For(r.World.Trace())
+	run := report.Run{Trace: r.World.Trace()}
 	for i, d := range found {
 		if metadata, ok := d.fields["metadata"].(map[string]any); ok {
 			delete(metadata, "managedFields")
@@ -106,7 +106,7 @@ func (r *Run) printDocuments(found []document, err error) error {
 		if err != nil {
 			return err
 		}
-		if text, err = yaml.JSONToYAML(redactor.Document(text, d.fields["kind"] == secretKind.Kind)); err != nil {
+		if text, err = yaml.JSONToYAML(run.RedactJSON(text)); err != nil {
 			return err
 		}
 		if i > 0 {
@@ -211,7 +211,7 @@ func (r *Run) requestTable() table {
 	requests := slices.DeleteFunc(slices.Clone(r.World.Trace()), func(e trace.Event) bool { return e.Kind != trace.KindARM })
 	t := table{"TIME\tCALLER\tMETHOD\tTARGET\tSTATUS"}
 	for _, e := range requests[max(len(requests)-latest, 0):] {
-		t.add(report.Clock(e.At), e.Actor, e.Verb, e.Target(), e.Outcome)
+		t.add(format.Clock(e.At), e.Actor, e.Verb, e.Target(), e.Outcome)
 	}
 	return t
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/azsim/azsim/cmd/sim/internal/baseline"
 	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/format"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/scenarios"
 )
@@ -81,7 +82,7 @@ func (b *Batch) runOnce(ctx context.Context, job Job, options scenarios.Options)
 	result := b.Simulator.Run(ctx, job.Scenario, options)
 	run := result.Report()
 	if b.Replay != nil {
-		run.Replay = report.Command(append(b.Replay(job), "--seed", strconv.FormatUint(options.Seed, 10))...)
+		run.Replay = format.Command(append(b.Replay(job), "--seed", strconv.FormatUint(options.Seed, 10))...)
 	}
 	return run, result.Err
 }

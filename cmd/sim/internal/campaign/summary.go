@@ -10,6 +10,7 @@ import (
 
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/report"
+	"github.com/azsim/azsim/internal/format"
 )
 
 // A Run is what --json prints for one run.
@@ -103,7 +104,7 @@ func (s *Summary) write(w io.Writer) error {
 		verdict = fmt.Sprintf("%d failed, from %s", s.Failed, count(len(s.Findings), "cause"))
 	}
 	row("%s, %s; %s; %s of virtual time in %s", count(s.Runs, "run"), verdict,
-		count(len(s.orders), "distinct write order"), report.Span(s.Virtual), report.Span(s.Wall))
+		count(len(s.orders), "distinct write order"), format.Span(s.Virtual), format.Span(s.Wall))
 	_ = table.Flush() // as above
 	_, err := io.WriteString(w, text.String())
 	return err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/azsim/azsim/controllers/defect"
 	"github.com/azsim/azsim/harness/report"
+	"github.com/azsim/azsim/internal/format"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/script"
 )
@@ -185,12 +186,12 @@ func (c *checker) last(ctx context.Context, args ...string) (record report.Recor
 	command.Stderr = &complaints
 	printed, err := command.Output()
 	if err != nil && command.ProcessState.ExitCode() != 1 { // 1 is a verdict
-		return record, 0, fmt.Errorf("%s: %w\n%s", report.Command(command.Args...), err, &complaints)
+		return record, 0, fmt.Errorf("%s: %w\n%s", format.Command(command.Args...), err, &complaints)
 	}
 	for decoder := json.NewDecoder(bytes.NewReader(printed)); count == 0 || decoder.More(); count++ {
 		record = report.Record{}
 		if err := decoder.Decode(&record); err != nil {
-			return record, 0, fmt.Errorf("the output of %s: %w", report.Command(command.Args...), err)
+			return record, 0, fmt.Errorf("the output of %s: %w", format.Command(command.Args...), err)
 		}
 	}
 	return record, count, nil

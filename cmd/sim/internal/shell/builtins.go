@@ -10,6 +10,7 @@ import (
 
 	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/format"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/output"
 	"github.com/azsim/azsim/internal/script"
@@ -104,7 +105,7 @@ func (s *shell) save(path string) error {
 	if s.session.World().Outside(func() { err = output.WriteFile(path, text, 0o666) }); err != nil {
 		return err
 	}
-	s.printf("saved; `%s` gives digest %s\n", report.Command("sim", "run", path), trace.Digest(s.session.World().Trace()))
+	s.printf("saved; `%s` gives digest %s\n", format.Command("sim", "run", path), trace.Digest(s.session.World().Trace()))
 	return nil
 }
 

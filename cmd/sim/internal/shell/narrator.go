@@ -58,7 +58,7 @@ func (n *narrator) observe(e trace.Event) {
 	}
 	for detail, narrator := range n.levels {
 		// Formatting every event is slow, and Everything needs only the writes to learn secrets.
-		if report.Detail(detail) != report.Everything || n.detail == report.Everything || e.IsWrite() {
+		if report.Detail(detail) != report.Everything || n.detail == report.Everything || e.IsWrite() || e.Kind == trace.KindSecret {
 			narrator.Observe(e)
 		}
 	}

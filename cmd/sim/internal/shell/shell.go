@@ -16,7 +16,7 @@ import (
 
 	"github.com/azsim/azsim/controllers/defect"
 	"github.com/azsim/azsim/harness"
-	"github.com/azsim/azsim/harness/report"
+	"github.com/azsim/azsim/internal/format"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/script"
 	"github.com/azsim/azsim/scenarios"
@@ -189,7 +189,7 @@ func (s *shell) readLine() (string, error) {
 	}
 }
 
-func prompt(at time.Duration) string { return "sim " + strings.TrimSpace(report.Clock(at)) + "> " }
+func prompt(at time.Duration) string { return "sim " + strings.TrimSpace(format.Clock(at)) + "> " }
 
 // run runs one line, of the shell's own or of the script language.
 func (s *shell) run(text string) error {

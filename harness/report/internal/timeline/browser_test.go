@@ -1,11 +1,10 @@
 //go:build browser
 
-package timeline
+package timeline_test
 
 import (
 	"encoding/base64"
 	"flag"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -67,7 +66,7 @@ func TestBrowserBlockMoveFailure(t *testing.T) {
 func openRun(t *testing.T, run *report.Run) *browser {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "timeline.html")
-	if err := output.Write(path, 0o600, func(w io.Writer) error { return Write(w, run) }); err != nil {
+	if err := output.Write(path, 0o600, run.WriteTimeline); err != nil {
 		t.Fatal(err)
 	}
 	return open(t, path)

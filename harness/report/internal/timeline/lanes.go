@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/azsim/azsim/fakearm"
-	"github.com/azsim/azsim/harness/report"
-	"github.com/azsim/azsim/harness/report/redact"
+	"github.com/azsim/azsim/harness/internal/describe"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/redact"
 )
 
 // The sections of the chart, from the top.
@@ -62,12 +62,12 @@ type layout struct {
 	current    map[*lane]*item // a script line, an instance's state, or a process being down
 }
 
-func layOut(run *report.Run, end float64, redactor *redact.Redactor) []*lane {
+func layOut(run *Run, end float64, redactor *redact.Redactor) []*lane {
 	l := &layout{
 		end: end, redactor: redactor, lanes: []*lane{}, byName: map[[2]string]*lane{},
 		reconciles: map[*trace.Reconcile]*item{}, operations: map[string]*item{}, current: map[*lane]*item{},
 	}
-	var inferred report.Inference
+	var inferred describe.Inference
 	for i, e := range run.Trace {
 		l.index, l.now = i, seconds(e.At)
 		l.add(e)
@@ -135,7 +135,7 @@ func (l *layout) become(in *lane, style, label string) {
 }
 
 func (l *layout) add(e trace.Event) {
-	process := func() *lane { return l.lane(sectionProcesses, report.Actor(e)) }
+	process := func() *lane { return l.lane(sectionProcesses, describe.Actor(e)) }
 	switch e.Kind {
 	case trace.KindNote:
 		l.become(l.lane(sectionScript, "lines"), "line", strings.TrimPrefix(l.redactor.Text(e.Detail), "> "))
@@ -153,7 +153,7 @@ func (l *layout) add(e trace.Event) {
 		l.reconciles[e.Reconcile] = l.instant(process(), "reconcile")
 	case trace.KindReconciled:
 		if it := l.reconciles[e.Reconcile]; it != nil {
-			if it.End, it.Label, it.Event = l.now, e.Verb+" "+e.Object, l.index; report.Notable(e) {
+			if it.End, it.Label, it.Event = l.now, e.Verb+" "+e.Object, l.index; describe.Notable(e) {
 				it.Style = "reconcileError"
 			}
 			delete(l.reconciles, e.Reconcile)
@@ -164,7 +164,7 @@ func (l *layout) add(e trace.Event) {
 		}
 	case trace.KindARM:
 		switch {
-		case report.Refused(e):
+		case describe.Refused(e):
 			l.instant(process(), "armRefused")
 		case e.IsWrite():
 			l.instant(process(), "armWrite")
@@ -208,7 +208,7 @@ func (l *layout) azure(change fakearm.Event) {
 // lanes of its own; the many short operations on other resources share theirs.
 func (l *layout) freeLane(change fakearm.Event) *lane {
 	name := "other resources"
-	if report.IsSlow(change.Type) {
+	if describe.IsSlow(change.Type) {
 		kind, _, _ := strings.Cut(change.Type, "/")
 		owner, _, _ := strings.Cut(change.Name, "/")
 		name = kind + "/" + owner

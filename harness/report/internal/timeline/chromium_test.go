@@ -1,6 +1,6 @@
 //go:build browser
 
-package timeline
+package timeline_test
 
 import (
 	"bufio"

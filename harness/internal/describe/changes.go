@@ -1,4 +1,4 @@
-package report
+package describe
 
 import (
 	"encoding/json"
@@ -7,8 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/azsim/azsim/harness/report/redact"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/redact"
 )
 
 // FieldChange is one field that a write changed, as redacted JSON. Before is

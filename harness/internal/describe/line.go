@@ -1,4 +1,6 @@
-package report
+// Package describe says what the events of a trace mean: in a line, as changed
+// fields, and whether each is worth a reader's time. Package report is built on it.
+package describe
 
 import (
 	"cmp"
@@ -6,29 +8,23 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
-	"unicode"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/azsim/azsim/fakearm"
-	"github.com/azsim/azsim/harness/report/redact"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/format"
+	"github.com/azsim/azsim/internal/redact"
 )
-
-// Clock formats a time since the start of a run as minutes and seconds, to a
-// width that lines up in a column.
-func Clock(at time.Duration) string {
-	return fmt.Sprintf("%3d:%02d.%03d", at/time.Minute, at%time.Minute/time.Second, at%time.Second/time.Millisecond)
-}
 
 // Line describes an event in one line, with its time and actor.
 func Line(e trace.Event, redactor *redact.Redactor) string {
-	return column(e, Sentence(e, redactor))
+	return Column(e, Sentence(e, redactor))
 }
 
-func column(e trace.Event, text string) string {
-	return fmt.Sprintf("%s  %-10s %s", Clock(e.At), printable(Actor(e)), printable(text))
+// Column puts the time and actor of an event before text.
+func Column(e trace.Event, text string) string {
+	return fmt.Sprintf("%s  %-10s %s", format.Clock(e.At), format.Printable(Actor(e)), format.Printable(text))
 }
 
 // Actor is the process behind an event, or "azure" or "script".
@@ -48,35 +44,37 @@ func Sentence(e trace.Event, redactor *redact.Redactor) string {
 	detail := redactor.Text(e.Detail)
 	switch e.Kind {
 	case trace.KindKube:
-		return words(e.Verb, kubeObject(e), e.Outcome, changedPaths(Changes(e, redactor)), firstLine(detail))
+		return Words(e.Verb, kubeObject(e), e.Outcome, changedPaths(Changes(e, redactor)), format.FirstLine(detail))
 	case trace.KindARM:
-		return words(e.Verb, e.Target().String(), e.Outcome, redactor.Text(armOutcome(e)))
+		return Words(e.Verb, e.Target().String(), e.Outcome, redactor.Text(armOutcome(e)))
 	case trace.KindReply:
 		if e.ARM != nil {
-			return words("reply", e.Outcome, "to", e.Verb, e.Target().String())
+			return Words("reply", e.Outcome, "to", e.Verb, e.Target().String())
 		}
-		return words("reply", e.Outcome, "to", e.Verb, kubeObject(e))
+		return Words("reply", e.Outcome, "to", e.Verb, kubeObject(e))
 	case trace.KindWatch:
-		return words("sees", e.Verb, kubeObject(e))
+		return Words("sees", e.Verb, kubeObject(e))
 	case trace.KindReconciled:
-		return words("reconciled", e.Verb, e.Object, e.Outcome, firstLine(detail))
+		return Words("reconciled", e.Verb, e.Object, e.Outcome, format.FirstLine(detail))
 	case trace.KindAzure:
 		if e.Azure != nil {
 			return e.Azure.String()
 		}
 	case trace.KindProcess:
-		return words(cmp.Or(lifeEvents[e.Verb], e.Verb), firstLine(detail))
+		return Words(cmp.Or(lifeEvents[e.Verb], e.Verb), format.FirstLine(detail))
 	case trace.KindFault:
 		if hit := e.Azure; hit != nil {
-			return words("FAULT", e.Verb, "on", hit.Method, fakearm.Target{Type: hit.Type, Name: hit.Name, Action: hit.Action}.String())
+			return Words("FAULT", e.Verb, "on", hit.Method, fakearm.Target{Type: hit.Type, Name: hit.Name, Action: hit.Action}.String())
 		}
-		return words("FAULT", cmp.Or(detail, e.Verb))
+		return Words("FAULT", cmp.Or(detail, e.Verb))
 	case trace.KindNote:
 		return detail
+	case trace.KindSecret:
+		return "learns of a value to redact"
 	case trace.KindLog:
-		return words("log", e.Verb, logKey.ReplaceAllString(logMessage.ReplaceAllString(detail, "$1"), "${1}${2}="))
+		return Words("log", e.Verb, logKey.ReplaceAllString(logMessage.ReplaceAllString(detail, "$1"), "${1}${2}="))
 	}
-	return words(string(e.Kind), e.Verb, e.Object, e.Outcome, firstLine(detail))
+	return Words(string(e.Kind), e.Verb, e.Object, e.Outcome, format.FirstLine(detail))
 }
 
 // A log line comes as "msg"="text" "key"="value", and reads better as text key="value".
@@ -98,10 +96,10 @@ func armOutcome(e trace.Event) string {
 	switch {
 	case e.ARM == nil:
 		return ""
-	case throttled(e):
+	case Throttled(e):
 		return "Retry-After " + e.ARM.ReplyHeader.Get("Retry-After")
 	case e.Target().Poll:
-		return words(gjson.GetBytes(e.ARM.ReplyBody, "status").Str, gjson.GetBytes(e.ARM.ReplyBody, "error.code").Str)
+		return Words(gjson.GetBytes(e.ARM.ReplyBody, "status").Str, gjson.GetBytes(e.ARM.ReplyBody, "error.code").Str)
 	case e.ARM.Status >= 400:
 		return gjson.GetBytes(e.ARM.ReplyBody, "error.code").Str
 	default:
@@ -150,7 +148,8 @@ func changedPaths(changes []FieldChange) string {
 	return "(" + strings.Join(parts, ", ") + ")"
 }
 
-func words(parts ...string) string {
+// Words joins the parts that are not empty.
+func Words(parts ...string) string {
 	var text strings.Builder
 	for _, part := range parts {
 		if part != "" && text.Len() > 0 {
@@ -159,32 +158,4 @@ func words(parts ...string) string {
 		text.WriteString(part)
 	}
 	return text.String()
-}
-
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return line
-}
-
-// printable keeps text from a manifest or a log on its line, and keeps it from
-// sending commands to the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}
-
-// Span formats a duration to the precision that a reader cares about.
-func Span(d time.Duration) string {
-	switch {
-	case d >= 10*time.Second:
-		return d.Round(time.Second).String()
-	case d >= time.Second:
-		return d.Round(100 * time.Millisecond).String()
-	default:
-		return d.Round(time.Millisecond).String()
-	}
 }

@@ -4,8 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/azsim/azsim/harness/report/internal/reporttest"
-	"github.com/azsim/azsim/harness/report/redact"
+	"github.com/azsim/azsim/internal/redact"
 )
 
 func TestDocument(t *testing.T) {
@@ -34,7 +33,9 @@ func TestDocument(t *testing.T) {
 }
 
 func TestText(t *testing.T) {
-	redactor := redact.For(reporttest.Run().Trace)
+	const password = "hunter2-is-the-password"
+	redactor := &redact.Redactor{}
+	redactor.Learn(password)
 	for text, want := range map[string]string{
 		"Authorization: Bearer opaque-token":                      "Authorization: Bearer #",
 		"got eyJhbGciOiJub25l.eyJzdWIiOiJtZSJ9.c2ln today":        "got # today",
@@ -43,7 +44,7 @@ func TestText(t *testing.T) {
 		`"msg"="login" "password"="s3cr3t~x"`:                     `"msg"="login" "password"="#"`,
 		"https://a.example/b?sv=1&sig=c2lnbmVk":                   "https://a.example/b?sv=1&sig=#",
 		"key -----BEGIN RSA PRIVATE KEY-----\nAAAA, cut short":    "key #",
-		"a value that a Secret held: " + reporttest.Password:      "a value that a Secret held: #",
+		"a value that a Secret held: " + password:                 "a value that a Secret held: #",
 		`secrets "demo-kubeconfig" not found; the token is stale`: `secrets "demo-kubeconfig" not found; the token is stale`,
 	} {
 		if got, want := redactor.Text(text), strings.ReplaceAll(want, "#", redact.Mark); got != want {

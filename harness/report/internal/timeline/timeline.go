@@ -13,9 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/azsim/azsim/harness/report"
-	"github.com/azsim/azsim/harness/report/redact"
+	"github.com/azsim/azsim/harness/internal/describe"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/format"
 )
 
 var (
@@ -30,6 +30,28 @@ var (
 
 	pageTemplate = template.Must(template.New("page").Parse(pageHTML))
 )
+
+// Run is what the page shows. The fields mean what they do in report.Run and report.Usage.
+type Run struct {
+	Scenario, Replay              string
+	Seed                          uint64
+	Defects                       []string
+	RealAzure                     bool
+	Steps, ARMRequests, Throttled int
+	Virtual                       time.Duration
+	Trace                         []trace.Event
+	Failure                       *Failure
+	// Causes are the events that led to the failure, as indexes in Trace.
+	Causes []int
+}
+
+// Failure has the fields of report.Failure.
+type Failure struct {
+	Invariant, Message string
+	Event              int
+	Where              string
+	Pending            []string
+}
 
 // data is what the page's script reads. Text that recurs is kept once, in Texts.
 type data struct {
@@ -58,12 +80,12 @@ type event struct {
 }
 
 // Write writes the page.
-func Write(w io.Writer, run *report.Run) error {
-	redactor := redact.For(run.Trace)
+func Write(w io.Writer, run *Run) error {
+	redactor := describe.Redactor(run.Trace)
 	d := &data{End: seconds(run.Virtual), Events: []event{}, Causes: []int{}, Failure: -1, textIndex: map[string]int{}}
 	reconciles := map[*trace.Reconcile]int{}
 	for _, e := range run.Trace {
-		particulars, err := json.Marshal(report.ParticularsOf(e, redactor))
+		particulars, err := json.Marshal(describe.ParticularsOf(e, redactor))
 		if err != nil {
 			return fmt.Errorf("step %d: %w", e.Step, err)
 		}
@@ -72,36 +94,34 @@ func Write(w io.Writer, run *report.Run) error {
 		}
 		d.End = max(d.End, seconds(e.At))
 		d.Events = append(d.Events, event{
-			At: seconds(e.At), Step: e.Step, Kind: d.text(string(e.Kind)), Actor: d.text(report.Actor(e)),
-			Sentence: d.text(report.Sentence(e, redactor)), Object: d.text(e.Object), Particulars: d.text(string(particulars)),
-			Reconcile: reconciles[e.Reconcile], Notable: report.Notable(e) || e.Kind == trace.KindLog,
+			At: seconds(e.At), Step: e.Step, Kind: d.text(string(e.Kind)), Actor: d.text(describe.Actor(e)),
+			Sentence: d.text(describe.Sentence(e, redactor)), Object: d.text(e.Object), Particulars: d.text(string(particulars)),
+			Reconcile: reconciles[e.Reconcile], Notable: describe.Notable(e) || e.Kind == trace.KindLog,
 		})
 	}
 	d.Lanes = layOut(run, d.End, redactor)
 
 	page := struct {
-		Run          *report.Run
-		Failure      *report.Failure
-		Usage        report.Usage
+		Run          *Run
+		Failure      *Failure
 		Time, Policy string
 		Data         *data
 		Style        template.CSS
 		Script       template.JS
 	}{
-		Run: run, Usage: report.Measure(run.Trace), Time: report.Span(run.Virtual), Data: d,
+		Run: run, Time: format.Span(run.Virtual), Data: d,
 		Style: template.CSS(pageCSS), Script: template.JS(chartJS + pageJS),
 		// Even if text from a run were ever taken for markup, it could neither run nor call home.
 		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s", sourceHash(pageCSS), sourceHash(chartJS+pageJS)),
 	}
 	if f := run.Failure; f != nil {
-		page.Failure = &report.Failure{Invariant: f.Invariant, Message: redactor.Text(f.Message), Where: redactor.Text(f.Where)}
+		clean := func(text string) string { return format.PrintableLines(redactor.Text(text)) }
+		page.Failure = &Failure{Invariant: f.Invariant, Message: clean(f.Message), Where: clean(f.Where)}
 		for _, line := range f.Pending {
-			page.Failure.Pending = append(page.Failure.Pending, redactor.Text(line))
+			page.Failure.Pending = append(page.Failure.Pending, clean(line))
 		}
 		d.Failure = min(f.Event, len(run.Trace)-1)
-		for _, cause := range run.Causes() {
-			d.Causes = append(d.Causes, cause.Event)
-		}
+		d.Causes = append(d.Causes, run.Causes...)
 	}
 	return pageTemplate.Execute(w, page)
 }

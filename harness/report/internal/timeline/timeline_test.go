@@ -1,31 +1,46 @@
-package timeline
+package timeline_test
 
 import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/tidwall/gjson"
 
 	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/harness/report/internal/reporttest"
-	"github.com/azsim/azsim/harness/report/redact"
 	"github.com/azsim/azsim/harness/trace"
 )
 
-func drawn(run *report.Run, sections ...string) string {
+var sections = []string{"Script", "Processes", "Azure operations", "Instances", "Throttle buckets"}
+
+func page(t *testing.T, run *report.Run) string {
+	t.Helper()
 	var text strings.Builder
-	for _, l := range layOut(run, seconds(run.Virtual), redact.For(run.Trace)) {
-		if !strings.Contains(strings.Join(sections, ","), l.Section) {
+	if err := run.WriteTimeline(&text); err != nil {
+		t.Fatal(err)
+	}
+	return text.String()
+}
+
+// drawn lists the lanes of some sections, from the data in a run's page.
+func drawn(t *testing.T, run *report.Run, sections ...string) string {
+	t.Helper()
+	_, data, _ := strings.Cut(page(t, run), `type="application/json">`)
+	var text strings.Builder
+	for _, lane := range gjson.Get(data, "lanes").Array() {
+		if !slices.Contains(sections, lane.Get("section").Str) {
 			continue
 		}
-		text.WriteString("\n" + l.Name + ":")
-		for _, it := range l.Items {
-			if fmt.Fprintf(&text, " %s@%v", it.Style, it.Start); it.End > 0 {
-				fmt.Fprintf(&text, "-%v", it.End)
+		text.WriteString("\n" + lane.Get("name").Str + ":")
+		for _, item := range lane.Get("items").Array() {
+			if fmt.Fprintf(&text, " %s@%s", item.Get("c"), item.Get("t")); item.Get("u").Exists() {
+				fmt.Fprintf(&text, "-%s", item.Get("u"))
 			}
 		}
 	}
@@ -41,7 +56,7 @@ capi: kubeWrite@20 kubeWrite@30 kubeWrite@150 kubeWrite@160
 virtualMachineScaleSets/workers: operation@80-140
 workers/0: changing@90-130 running@130-180
 CreateVMScaleSet workers: level@60 level@70`
-	if diff := cmp.Diff(want, drawn(reporttest.Run(), sections...)); diff != "" {
+	if diff := cmp.Diff(want, drawn(t, reporttest.Run(), sections...)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -64,7 +79,7 @@ func TestLanesOfRealAzureComeFromReplies(t *testing.T) {
 		run.Trace[i].At = time.Duration(i) * time.Second
 	}
 	want := "\nvirtualMachineScaleSets/workers: operation@0-3\nworkers/0: changing@2-4 running@4-6"
-	if diff := cmp.Diff(want, drawn(run, sectionOperations, sectionInstances)); diff != "" {
+	if diff := cmp.Diff(want, drawn(t, run, "Azure operations", "Instances")); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -79,19 +94,16 @@ func hostile() *report.Run {
 }
 
 func TestPageHoldsNoSecretMarkupOrLink(t *testing.T) {
-	var page strings.Builder
-	if err := Write(&page, hostile()); err != nil {
-		t.Fatal(err)
-	}
+	page := page(t, hostile())
 	for _, unwanted := range []string{reporttest.Password, reporttest.CustomData, "<img"} {
-		if strings.Contains(page.String(), unwanted) {
+		if strings.Contains(page, unwanted) {
 			t.Errorf("the page holds %q", unwanted)
 		}
 	}
-	if n := strings.Count(page.String(), "</script>"); n != 2 {
+	if n := strings.Count(page, "</script>"); n != 2 {
 		t.Errorf("the page ends %d scripts; want the data and the code", n)
 	}
-	if link := regexp.MustCompile(`<[^>]* (src|href)=|url\(|@import`).FindString(page.String()); link != "" {
+	if link := regexp.MustCompile(`<[^>]* (src|href)=|url\(|@import`).FindString(page); link != "" {
 		t.Errorf("the page is not self-contained: %s", link)
 	}
 }
@@ -114,7 +126,7 @@ func long(events int) *report.Run {
 func BenchmarkWrite(b *testing.B) {
 	run := long(50_000)
 	for b.Loop() {
-		if err := Write(io.Discard, run); err != nil {
+		if err := run.WriteTimeline(io.Discard); err != nil {
 			b.Fatal(err)
 		}
 	}

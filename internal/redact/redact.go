@@ -5,7 +5,6 @@ package redact
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"maps"
 	"regexp"
@@ -14,8 +13,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/azsim/azsim/harness/trace"
 )
 
 // Mark stands where a secret was.
@@ -42,39 +39,15 @@ var (
 	labelledSecrets = regexp.MustCompile(`(?i)(\bbearer +|[?&]sig=|(?:password|secret|token|assertion|accountkey)(?:"?=\\?"?|\\?": ?\\?"))[^\s"\\&;]{6,}`)
 )
 
-// A Redactor removes secrets. It also learns values from the Secrets that it is
-// shown, and removes those wherever else they appear. The zero value is ready.
+// A Redactor removes secrets. The zero value is ready.
 type Redactor struct {
 	known    map[string]bool
 	replacer *strings.Replacer
 	cleaned  map[string]string // most strings recur, and the patterns are slow
 }
 
-// For returns a Redactor that has observed every event.
-func For(events []trace.Event) *Redactor {
-	r := &Redactor{}
-	for _, e := range events {
-		r.Observe(e)
-	}
-	return r
-}
-
-// Observe learns the passwords and tokens in a Secret that e wrote.
-func (r *Redactor) Observe(e trace.Event) {
-	if e.Kind != trace.KindKube || e.Kube == nil || e.Kube.Resource != "secrets" {
-		return
-	}
-	for _, change := range e.Kube.Changes {
-		for key, value := range gjson.GetBytes(change.After, "data").ForEach {
-			if plain, err := base64.StdEncoding.DecodeString(value.Str); err == nil && secretName(key.Str) {
-				r.learn(string(plain))
-				r.learn(value.Str)
-			}
-		}
-	}
-}
-
-func (r *Redactor) learn(secret string) {
+// Learn has a value removed wherever it appears.
+func (r *Redactor) Learn(secret string) {
 	secret = strings.TrimSpace(secret)
 	if len(secret) < shortestSecret || r.known[secret] || !utf8.ValidString(secret) {
 		return
@@ -144,7 +117,7 @@ func Hides(name string, inSecret bool) bool {
 
 func (r *Redactor) appendValue(out []byte, name string, value gjson.Result, hidden, secret bool) []byte {
 	switch {
-	case value.Type == gjson.String && value.Str != "" && (hidden || secretName(name)):
+	case value.Type == gjson.String && value.Str != "" && (hidden || SecretName(name)):
 		return quote(out, Mark)
 	case value.Type == gjson.String:
 		if clean := r.Text(value.Str); clean != value.Str {
@@ -191,7 +164,8 @@ func quote(out []byte, text string) []byte {
 	return append(out, quoted...)
 }
 
-func secretName(name string) bool {
+// SecretName reports whether the name of a field or variable says that it holds a secret.
+func SecretName(name string) bool {
 	name = strings.Map(func(r rune) rune {
 		if r == '-' || r == '_' || r == '.' {
 			return -1
