@@ -10,6 +10,7 @@ import (
 	"net/http"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // Phase is a stage of admission.
@@ -28,6 +29,10 @@ const (
 // admission returns may start the write over and call it again.
 type AdmitFunc func(Phase, *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse
 
+// ConvertFunc stands for a CRD's conversion webhook: it returns a custom resource
+// in another API version. Like an [AdmitFunc], it may block.
+type ConvertFunc func(document []byte, apiVersion string) ([]byte, error)
+
 // Request is one call to the Kubernetes API. It is never a watch.
 type Request struct {
 	Method string
@@ -40,6 +45,9 @@ type Request struct {
 	Body      []byte
 	// Admit is nil when the request passes no webhooks.
 	Admit AdmitFunc
+	// Convert is called if the request needs a conversion webhook. With nil,
+	// such a request fails.
+	Convert ConvertFunc
 }
 
 // Response is the API server's answer, whether a success or a Status.
@@ -54,13 +62,19 @@ type Response struct {
 type Cluster interface {
 	// Do serves a request. An error means that the server could not be asked;
 	// a refusal is a Response. Do is re-entrant: other reads and writes are
-	// served while a request's Admit blocks.
+	// served while a request's Admit or Convert blocks.
 	Do(Request) (Response, error)
+	// Definitions returns the CRDs that the cluster serves now. It may be called
+	// from inside a bubble, and the map must not be changed.
+	Definitions() Definitions
+	// Stored returns a custom resource in the version in which it is stored, with
+	// its resource version, or nil if there is none. It converts nothing.
+	Stored(resource schema.GroupResource, namespace, name string) ([]byte, error)
 	// Close discards the cluster's objects.
 	Close() error
 }
 
-// Backend makes clusters that all serve the same kinds.
+// Backend makes clusters that all start with the same kinds.
 type Backend interface {
 	// Open returns a cluster that holds the default namespaces and nothing
 	// else. Several may be open at once.

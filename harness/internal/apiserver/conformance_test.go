@@ -260,7 +260,7 @@ func TestPatchStartsOverIfObjectChangesDuringAdmit(t *testing.T) {
 func TestUnservableCRDsAreRefused(t *testing.T) {
 	type crd = apiextensionsv1.CustomResourceDefinition
 	for want, spoil := range map[string]func(*crd){
-		"conversion webhooks are not supported": func(c *crd) {
+		"clientConfig is required": func(c *crd) {
 			c.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.WebhookConverter}
 		},
 		"metadata.name must be": func(c *crd) { c.Name = "other" },

@@ -44,10 +44,8 @@ func Refuse(info *request.RequestInfo) (response Response, refused bool) {
 	switch {
 	case info.Verb == "watch":
 		reason = "a watch cannot be served as a single request"
-	case write && info.APIGroup == apiextensionsv1.GroupName:
-		reason = "writing CustomResourceDefinitions is not supported: give them all to the harness before it starts"
-	case write && info.APIGroup == admissionregistrationv1.GroupName:
-		reason = fmt.Sprintf("writing %s is not supported: register webhooks on a manager instead", info.Resource)
+	case write && info.APIGroup == admissionregistrationv1.GroupName && strings.Contains(info.Resource, "admissionpolic"):
+		reason = fmt.Sprintf("writing %s is not supported: admission policies are not evaluated", info.Resource)
 	case write && info.APIGroup == "apiregistration.k8s.io":
 		reason = "writing APIServices is not supported: there are no aggregated API servers"
 	default:
@@ -91,8 +89,8 @@ func CheckCRDs(crds []*apiextensionsv1.CustomResourceDefinition) error {
 func checkCRD(crd *apiextensionsv1.CustomResourceDefinition) error {
 	spec := crd.Spec
 	switch name := spec.Names.Plural + "." + spec.Group; {
-	case spec.Conversion != nil && spec.Conversion.Strategy == apiextensionsv1.WebhookConverter:
-		return errors.New("conversion webhooks are not supported: serve one version, or set spec.conversion.strategy to None")
+	case converts(spec) && (spec.Conversion.Webhook == nil || spec.Conversion.Webhook.ClientConfig == nil):
+		return errors.New("spec.conversion.webhook.clientConfig is required when spec.conversion.strategy is Webhook")
 	case crd.Name != name:
 		return fmt.Errorf("metadata.name must be spec.names.plural and spec.group: %q", name)
 	case len(validation.IsDNS1035Label(strings.ToLower(spec.Names.Kind))) > 0:

@@ -35,8 +35,7 @@ var stories = []story{
 		{"group", "GET", "/apis/example.com", "", 200},
 		{"resources", "GET", "/apis/example.com/v1", "", 200},
 		{"CRDs by label", "GET", crds + "?labelSelector=none", "", 200},
-		{"no CRD writes", "MERGE", crds + "/widgets.example.com", "{metadata: {labels: {k: v}}}", 405},
-		{"no webhook configurations", "POST", "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations", "{metadata: {name: v}}", 405},
+		{"no admission policies", "POST", "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies", "{metadata: {name: v}}", 405},
 		{"no watches", "GET", widgets + "?watch=true", "", 405},
 	}},
 	{name: "custom resources", steps: []step{

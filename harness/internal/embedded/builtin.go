@@ -6,7 +6,9 @@ import (
 	"sync"
 
 	"github.com/emicklei/go-restful/v3"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -65,7 +67,7 @@ func (v *builtinVersion) installRoutes() error {
 		Serializer: codecs(), ParameterCodec: runtime.NewParameterCodec(s), Namer: meta.NewAccessor(),
 		Typer: s, Creater: s, Defaulter: s, Convertor: s, ConvertabilityChecker: s,
 		UnsafeConvertor:            runtime.UnsafeObjectConvertor(s),
-		TypeConverter:              builtinTypes{},
+		TypeConverter:              typesOf(v.version),
 		EquivalentResourceRegistry: runtime.NewEquivalentResourceRegistry(),
 		Authorizer:                 authorizerfactory.NewAlwaysAllowAuthorizer(),
 		Admit:                      admissionChain{},
@@ -95,7 +97,7 @@ func (k kind) newStore() (*registry.Store, error) {
 		ReturnDeletedObject:      k.is(returnsDeleted),
 		ShouldDeleteDuringUpdate: isFinalized,
 	}
-	return store, store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: storageOptions{k.storageCodec()}, AttrFunc: selectable})
+	return store, store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: storageOptions{codec: k.storageCodec()}, AttrFunc: selectable})
 }
 
 // endpoints returns the kind's storage by what follows its name in a path.
@@ -109,6 +111,11 @@ func (k kind) endpoints(store *registry.Store) map[string]rest.Storage {
 		served["/scale"] = scaleStore{store, k}
 	}
 	switch k.object.(type) {
+	case *apiextensionsv1.CustomResourceDefinition:
+		served[""], served["/status"] = newDefinitionStores(main)
+	case *registrationv1.MutatingWebhookConfiguration, *registrationv1.ValidatingWebhookConfiguration:
+		rules := configurationStrategy{store.CreateStrategy.(strategy)}
+		store.CreateStrategy, store.UpdateStrategy = rules, rules
 	case *corev1.Namespace:
 		served[""], served["/finalize"] = namespaceStore{main}, newPartStore(store, "finalize")
 	case *corev1.Pod:

@@ -6,10 +6,15 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
+	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/tidwall/sjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/audit"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/endpoints/filters"
@@ -22,20 +27,15 @@ import (
 // lock while it serves, which is what makes Do re-entrant: as with etcd, only
 // single operations on the database are atomic.
 type cluster struct {
-	backend *backend
-	data    *database
+	data   *database
+	custom atomic.Pointer[customResources]
 	// decoded holds the shortcut's *decoded objects by key.
 	decoded sync.Map
 }
 
 var administrator = &user.DefaultInfo{Name: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
 
-func (c *cluster) Do(in apiserver.Request) (response apiserver.Response, err error) {
-	defer func() {
-		if reason := recover(); reason != nil {
-			err = fmt.Errorf("the embedded API server panicked on %s %s: %v", in.Method, in.URI, reason)
-		}
-	}()
+func (c *cluster) Do(in apiserver.Request) (apiserver.Response, error) {
 	target, info, err := in.Describe()
 	if err != nil {
 		return apiserver.Failure(http.StatusBadRequest, metav1.StatusReasonBadRequest, err.Error()), nil
@@ -43,7 +43,25 @@ func (c *cluster) Do(in apiserver.Request) (response apiserver.Response, err err
 	if refusal, refused := apiserver.Refuse(info); refused {
 		return refusal, nil
 	}
-	handler, err := c.backend.route(info)
+	handle := func(in apiserver.Request) (apiserver.Response, error) { return c.handle(in, target, info) }
+	resource := schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}
+	switch {
+	case resource == apiserver.CRDs && in.Method != http.MethodGet:
+		return c.writeDefinition(in, info, handle)
+	case c.Definitions()[resource].Converts():
+		return conversions.Serve(in, handle)
+	default:
+		return handle(in)
+	}
+}
+
+func (c *cluster) handle(in apiserver.Request, target *url.URL, info *request.RequestInfo) (_ apiserver.Response, err error) {
+	defer func() {
+		if reason := recover(); reason != nil {
+			err = fmt.Errorf("the embedded API server panicked on %s %s: %v", in.Method, in.URI, reason)
+		}
+	}()
+	handler, err := c.route(info)
 	if err != nil {
 		return apiserver.Response{}, err
 	}
@@ -51,7 +69,7 @@ func (c *cluster) Do(in apiserver.Request) (response apiserver.Response, err err
 		return notServed(info), nil
 	}
 
-	ctx := request.WithRequestInfo(&call{Context: context.Background(), data: c.data, admit: in.Admit}, info)
+	ctx := request.WithRequestInfo(&call{Context: context.Background(), data: c.data, definitions: c.Definitions(), admit: in.Admit}, info)
 	ctx = audit.WithAuditContext(request.WithUser(ctx, administrator)) // PATCH panics without an audit context
 	serve := func() apiserver.Response {
 		out := &recorder{header: http.Header{}, status: http.StatusOK}
@@ -69,14 +87,29 @@ func (c *cluster) Do(in apiserver.Request) (response apiserver.Response, err err
 	return serve(), nil
 }
 
+func (c *cluster) Definitions() apiserver.Definitions { return c.custom.Load().byResource }
+
+func (c *cluster) Stored(resource schema.GroupResource, namespace, name string) ([]byte, error) {
+	entry := c.data.get(apiserver.StorageKey(resource, namespace, name))
+	if entry == nil {
+		return nil, nil
+	}
+	return withRevision(entry.Value, entry.ModRevision)
+}
+
+func withRevision(document []byte, revision int64) ([]byte, error) {
+	return sjson.SetBytes(document, "metadata.resourceVersion", strconv.FormatInt(revision, 10))
+}
+
 func (c *cluster) Close() error { return nil }
 
 // call is the root context of a request. It leads the shared handlers to the
 // right cluster and to the request's webhooks.
 type call struct {
 	context.Context
-	data  *database
-	admit apiserver.AdmitFunc
+	data        *database
+	definitions apiserver.Definitions
+	admit       apiserver.AdmitFunc
 }
 
 type callKey struct{}

@@ -24,8 +24,9 @@ import (
 // customKind is what the shortcut needs of a CRD's storage version. The real
 // handler builds the same, but keeps it to itself.
 type customKind struct {
-	schema *structuralschema.Structural
-	types  managedfields.TypeConverter
+	apiVersion string
+	schema     *structuralschema.Structural
+	types      managedfields.TypeConverter
 	// strategies is by subresource: "", and "status" if there is one.
 	strategies map[string]rest.RESTUpdateStrategy
 }
@@ -40,7 +41,7 @@ func compileKind(crd *apiextensionsv1.CustomResourceDefinition, version apiexten
 	if err != nil {
 		return nil, err
 	}
-	k := &customKind{schema: structural.DeepCopy()}
+	k := &customKind{apiVersion: crd.Spec.Group + "/" + v.Name, schema: structural.DeepCopy()}
 	if err := defaulting.PruneDefaults(k.schema); err != nil {
 		return nil, err
 	}
@@ -76,6 +77,9 @@ func (k *customKind) decode(value []byte) (*unstructured.Unstructured, owners, e
 	}
 	if err != nil {
 		return nil, nil, err
+	}
+	if object.GetAPIVersion() != k.apiVersion { // it was stored under an earlier storage version
+		return nil, nil, errNotPlain
 	}
 	defaulting.Default(object.Object, k.schema)
 	owners, err := decodeOwners(gjson.GetBytes(value, managedFields).Raw, object.GetAPIVersion())

@@ -51,6 +51,14 @@ func (d *database) at(revision int64) (*tree, error) {
 	return nil, rpctypes.ErrCompacted
 }
 
+// get returns nil if the key is not there.
+func (d *database) get(key string) *mvccpb.KeyValue {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	entry, _ := d.keys.Get(&mvccpb.KeyValue{Key: []byte(key)})
+	return entry
+}
+
 func (d *database) put(key string, value []byte, expected int64) (kubernetes.PutResponse, error) {
 	if len(value) > maxValueBytes {
 		return kubernetes.PutResponse{}, rpctypes.ErrRequestTooLarge

@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ type discovery map[string]any
 
 func typeMeta(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: kind} }
 
-func newDiscovery(crds []*apiextensionsv1.CustomResourceDefinition) discovery {
+func newDiscovery(definitions map[string]*definition) discovery {
 	d := discovery{
 		"":         metav1.RootPaths{Paths: []string{"/api", "/apis", "/healthz", "/livez", "/readyz", "/version"}},
 		"/api":     metav1.APIVersions{TypeMeta: typeMeta("APIVersions"), Versions: []string{"v1"}},
@@ -34,7 +35,8 @@ func newDiscovery(crds []*apiextensionsv1.CustomResourceDefinition) discovery {
 			d.addVersion(k.version)
 		}
 	}
-	for _, crd := range crds {
+	for _, name := range slices.Sorted(maps.Keys(definitions)) {
+		crd := definitions[name].CRD
 		for _, v := range crd.Spec.Versions {
 			d.addResources(schema.GroupVersion{Group: crd.Spec.Group, Version: v.Name}, customAPIResources(crd, v))
 		}

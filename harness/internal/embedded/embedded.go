@@ -5,7 +5,7 @@
 // k8s.io/apiextensions-apiserver) over an in-memory tree, with everything that
 // runs in the background left out: no listener, etcd, informer, controller or
 // watch cache. A kind's handlers are built when it is first used, and all the
-// clusters of a backend share them. The commonest writes of custom resources
+// clusters of the process share them. The commonest writes of custom resources
 // take a shortcut past those handlers, with the same result.
 //
 // Custom resources are pruned, defaulted and validated as in kube-apiserver.
@@ -23,6 +23,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/registry/rest"
 
 	"github.com/azsim/azsim/harness/internal/apiserver"
 )
@@ -31,55 +32,58 @@ import (
 const maxRequestBytes = 3 << 20
 
 type backend struct {
-	discovery discovery
-	custom    *customResources
-	// initial is what every cluster starts with.
+	// initial and custom are what every cluster starts with.
 	initial *database
+	custom  *customResources
 }
 
-// New returns a backend whose clusters serve the built-in kinds and crds.
+// New returns a backend whose clusters start with the built-in kinds and crds.
 func New(crds []*apiextensionsv1.CustomResourceDefinition) (apiserver.Backend, error) {
 	if err := apiserver.CheckCRDs(crds); err != nil {
 		return nil, err
 	}
 	b := &backend{initial: newDatabase()}
+	definitions := map[string]*definition{}
+	for _, given := range crds {
+		crd := apiserver.InitialCRD(given)
+		crd.ResourceVersion = ""
+		if err := b.initial.seed(crd); err != nil {
+			return nil, fmt.Errorf("CRD %s: %w", crd.Name, err)
+		}
+		definitions[crd.Name] = define(crd)
+	}
 	for _, name := range systemNamespaces {
-		if err := b.initial.seed(systemNamespace(name)); err != nil {
+		// At the first revision, a write with an outdated version would not conflict.
+		b.initial.revision++
+		namespace := systemNamespace(name)
+		rest.FillObjectMetaSystemFields(namespace)
+		if err := b.initial.seed(namespace); err != nil {
 			return nil, fmt.Errorf("namespace %s: %w", name, err)
 		}
 	}
-	served := make([]*apiextensionsv1.CustomResourceDefinition, len(crds))
-	for i, crd := range crds {
-		served[i] = established(crd)
-		if err := b.initial.seed(served[i]); err != nil {
-			return nil, fmt.Errorf("CRD %s: %w", crd.Name, err)
-		}
-	}
-	b.discovery = newDiscovery(served)
-	var err error
-	if b.custom, err = newCustomResources(served); err != nil {
-		return nil, err
-	}
+	b.custom = newCustomResources(definitions)
 	return b, nil
 }
 
 // Open takes constant time: the tree is copied on write.
 func (b *backend) Open() (apiserver.Cluster, error) {
-	return &cluster{backend: b, data: b.initial.fork()}, nil
+	c := &cluster{data: b.initial.fork()}
+	c.custom.Store(b.custom)
+	return c, nil
 }
 
 func (b *backend) Close() error { return nil }
 
 // route returns the handler of a request, or nil if nothing serves it.
-func (b *backend) route(info *request.RequestInfo) (http.Handler, error) {
+func (c *cluster) route(info *request.RequestInfo) (http.Handler, error) {
 	if !info.IsResourceRequest {
-		return b.discovery.route(info.Path)
+		return c.custom.Load().discovery().route(info.Path)
 	}
 	version := schema.GroupVersion{Group: info.APIGroup, Version: info.APIVersion}
 	if builtin := builtinVersions()[version]; builtin != nil {
 		return builtin.route(info)
 	}
-	return b.custom.route(info)
+	return c.custom.Load().route(info)
 }
 
 // notServed names what a request asked for, where kube-apiserver says only

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
@@ -79,6 +80,11 @@ var kinds = []kind{
 	{core, &corev1.Service{}, &corev1.ServiceList{}, hasStatus | createOnUpdate | returnsDeleted | inAll, "svc"},
 	{core, &corev1.ServiceAccount{}, &corev1.ServiceAccountList{}, returnsDeleted, "sa"},
 
+	{registration, &registrationv1.MutatingWebhookConfiguration{}, &registrationv1.MutatingWebhookConfigurationList{},
+		clusterScoped | hasGeneration | needsVersion, ""},
+	{registration, &registrationv1.ValidatingWebhookConfiguration{}, &registrationv1.ValidatingWebhookConfigurationList{},
+		clusterScoped | hasGeneration | needsVersion, ""},
+
 	{apps, &appsv1.ControllerRevision{}, &appsv1.ControllerRevisionList{}, 0, ""},
 	{apps, &appsv1.DaemonSet{}, &appsv1.DaemonSetList{}, workload, "ds"},
 	{apps, &appsv1.Deployment{}, &appsv1.DeploymentList{}, workload | hasScale, "deploy"},
@@ -102,7 +108,8 @@ var kinds = []kind{
 	{volumes, &storagev1.StorageClass{}, &storagev1.StorageClassList{}, clusterScoped | returnsDeleted, "sc"},
 	{volumes, &storagev1.VolumeAttachment{}, &storagev1.VolumeAttachmentList{}, clusterScoped | hasStatus | needsVersion | returnsDeleted, ""},
 
-	{apiextensionsv1.SchemeGroupVersion, &apiextensionsv1.CustomResourceDefinition{}, &apiextensionsv1.CustomResourceDefinitionList{}, clusterScoped, "crd"},
+	{apiextensionsv1.SchemeGroupVersion, &apiextensionsv1.CustomResourceDefinition{}, &apiextensionsv1.CustomResourceDefinitionList{},
+		clusterScoped | hasStatus | hasGeneration | needsVersion, "crd"},
 	{autoscalingv2.SchemeGroupVersion, &autoscalingv2.HorizontalPodAutoscaler{}, &autoscalingv2.HorizontalPodAutoscalerList{}, hasStatus | inAll, "hpa"},
 	{coordinationv1.SchemeGroupVersion, &coordinationv1.Lease{}, &coordinationv1.LeaseList{}, createOnUpdate | needsVersion, ""},
 	{discoveryv1.SchemeGroupVersion, &discoveryv1.EndpointSlice{}, &discoveryv1.EndpointSliceList{}, hasGeneration, ""},

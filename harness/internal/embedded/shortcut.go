@@ -13,7 +13,6 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -42,7 +41,7 @@ var plainManager = regexp.MustCompile(`^[ -~]{1,128}$`)
 // shortcut answers a request if it can. If it cannot, it has changed nothing.
 // Serve is the real handler.
 func (c *cluster) shortcut(ctx context.Context, in apiserver.Request, query url.Values, info *request.RequestInfo, serve func() apiserver.Response) (apiserver.Response, error) {
-	compile := c.backend.custom.stored[schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource}]
+	compile := c.custom.Load().storedKind(info)
 	if compile == nil || in.Admit != nil || info.Verb != "patch" || in.Accept != runtime.ContentTypeJSON {
 		return apiserver.Response{}, errNotPlain
 	}
@@ -118,7 +117,7 @@ func resourceOf(info *request.RequestInfo) schema.GroupResource {
 }
 
 func storageKey(info *request.RequestInfo) string {
-	return path.Join(keyPrefix, resourceOf(info).String(), info.Namespace, info.Name)
+	return apiserver.StorageKey(resourceOf(info), info.Namespace, info.Name)
 }
 
 // decoded is a stored custom resource. Nothing in it is ever changed.

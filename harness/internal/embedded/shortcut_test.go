@@ -24,7 +24,7 @@ import (
 
 const (
 	widgets = "/apis/example.com/v1/namespaces/default/widgets"
-	key     = keyPrefix + "/widgets.example.com/default/a"
+	key     = apiserver.KeyPrefix + "/example.com/widgets/default/a"
 )
 
 func newBackend(t testing.TB) apiserver.Backend {

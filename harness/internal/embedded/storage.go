@@ -6,56 +6,64 @@ import (
 	"reflect"
 	"sync"
 
+	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/kubernetes"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/registry/generic"
-	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage"
 	"k8s.io/apiserver/pkg/storage/etcd3"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
 	"k8s.io/apiserver/pkg/storage/storagebackend/factory"
 	"k8s.io/apiserver/pkg/storage/value/encrypt/identity"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/azsim/azsim/harness/internal/apiserver"
 )
 
-const keyPrefix = "/registry"
-
 // storageOptions gives a resource the real etcd3 store over the database.
-type storageOptions struct{ codec runtime.Codec }
+type storageOptions struct {
+	codec runtime.Codec
+	// converts is set if decoding may call a webhook, and so must not be skipped.
+	converts bool
+}
 
 func (s storageOptions) GetRESTOptions(resource schema.GroupResource, _ runtime.Object) (generic.RESTOptions, error) {
 	return generic.RESTOptions{
 		StorageConfig:           &storagebackend.ConfigForResource{Config: storagebackend.Config{Codec: s.codec}, GroupResource: resource},
-		Decorator:               newStorage,
-		ResourcePrefix:          "/" + resource.String(),
+		Decorator:               s.newStorage,
+		ResourcePrefix:          path.Join("/", resource.Group, resource.Resource),
 		EnableGarbageCollection: true, // foreground and orphan deletion add their finalizers
 		DeleteCollectionWorkers: 1,
 	}, nil
 }
 
-func newStorage(config *storagebackend.ConfigForResource, prefix string, _ func(runtime.Object) (string, error),
+func (s storageOptions) newStorage(config *storagebackend.ConfigForResource, prefix string, _ func(runtime.Object) (string, error),
 	newObject, newList func() runtime.Object, _ storage.AttrFunc, _ storage.IndexerFuncs, _ *cache.Indexers,
 ) (storage.Interface, factory.DestroyFunc, error) {
 	client := &kubernetes.Client{Client: clientv3.NewCtxClient(context.Background()), Kubernetes: etcd{}}
 	versioner := storage.APIObjectVersioner{}
-	decoder := &cachingDecoder{inner: etcd3.NewDefaultDecoder(config.Codec, versioner), seen: map[string]runtime.Object{}}
-	store, err := etcd3.New(client, nil, config.Codec, newObject, newList, keyPrefix, prefix, config.GroupResource,
+	decoder := etcd3.NewDefaultDecoder(config.Codec, versioner)
+	if !s.converts {
+		decoder = &cachingDecoder{inner: decoder, seen: map[string]runtime.Object{}}
+	}
+	store, err := etcd3.New(client, nil, config.Codec, newObject, newList, apiserver.KeyPrefix, prefix, config.GroupResource,
 		identity.NewEncryptCheckTransformer(), etcd3.NewDefaultLeaseManagerConfig(), decoder, versioner)
 	return store, func() {}, err
 }
 
-// seed stores a cluster-scoped built-in object without building its handlers.
+// seed stores a cluster-scoped built-in object without building its handlers. It
+// gets the database's first revision.
 func (d *database) seed(object apiObject) error {
-	rest.FillObjectMetaSystemFields(object)
 	kind := kindOf(object)
 	value, err := runtime.Encode(kind.storageCodec(), object)
 	if err != nil {
 		return err
 	}
-	_, err = d.put(path.Join(keyPrefix, kind.resource().String(), object.GetName()), value, 0)
-	return err
+	key := apiserver.StorageKey(kind.resource(), "", object.GetName())
+	d.keys.ReplaceOrInsert(&mvccpb.KeyValue{Key: []byte(key), Value: value, ModRevision: d.revision})
+	return nil
 }
 
 // cachingDecoder remembers decoded objects by their stored bytes. Decoding a

@@ -9,7 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tidwall/sjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/azsim/azsim/harness/internal/apiserver"
 )
@@ -18,7 +20,9 @@ import (
 type cluster struct {
 	backend *backend
 	server  *server
-	closed  atomic.Bool
+	// registry keeps the cluster's CRDs and webhook configurations.
+	registry apiserver.Cluster
+	closed   atomic.Bool
 }
 
 func (c *cluster) Do(in apiserver.Request) (apiserver.Response, error) {
@@ -32,14 +36,40 @@ func (c *cluster) Do(in apiserver.Request) (apiserver.Response, error) {
 	if refusal, refused := apiserver.Refuse(info); refused {
 		return refusal, nil
 	}
+	if !info.IsResourceRequest {
+		return c.discover(in, info.Path)
+	}
+	resource := schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}
+	definition := c.Definitions()[resource]
+	switch {
+	case definition != nil:
+		if err := c.server.define(definition); err != nil {
+			return apiserver.Response{}, err
+		}
+		if definition.Converts() {
+			return c.server.webhooks.conversions.Serve(in, c.server.do)
+		}
+	case resource == apiserver.CRDs, c.inRegistry(resource.Group):
+		return c.registry.Do(in)
+	}
 	return c.server.do(in)
+}
+
+func (c *cluster) Definitions() apiserver.Definitions { return c.registry.Definitions() }
+
+func (c *cluster) Stored(resource schema.GroupResource, namespace, name string) ([]byte, error) {
+	found, err := callEtcd(c.server.storage, "range", keyRange{Key: []byte(apiserver.StorageKey(resource, namespace, name))})
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	return sjson.SetBytes(found[0].Value, "metadata.resourceVersion", found[0].Revision)
 }
 
 func (c *cluster) Close() error {
 	if c.closed.Swap(true) {
 		return nil
 	}
-	return c.backend.giveBack(c.server)
+	return errors.Join(c.registry.Close(), c.backend.giveBack(c.server))
 }
 
 // do sends a request, and answers its admission reviews on the caller's

@@ -5,6 +5,11 @@
 // so a closed cluster's is wiped and used again. Whatever answers from a cache
 // on wall time is switched off: the watch cache and most admission plugins.
 //
+// kube-apiserver acts on CRDs and webhook configurations in the background, on
+// wall time, and would call the addresses that they name. So those objects are
+// kept in an embedded server beside it, and kube-apiserver gets a working copy of
+// each CRD before the first request that needs it.
+//
 // A webhook has 30 seconds of wall time, the most that kube-apiserver allows.
 // A request whose Admit blocks for longer fails with an error.
 package envtest
@@ -19,13 +24,15 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/azsim/azsim/harness/internal/apiserver"
+	"github.com/azsim/azsim/harness/internal/embedded"
 )
 
 var errClosed = errors.New("envtest has been stopped")
 
 type backend struct {
 	binaries string
-	crds     []*apiextensionsv1.CustomResourceDefinition
+	// registry keeps the clusters' CRDs and webhook configurations.
+	registry apiserver.Backend
 	progress io.Writer
 	webhooks *webhooks
 
@@ -37,7 +44,8 @@ type backend struct {
 // New finds or fetches the binaries and starts the first control plane. It says
 // on progress, which may be nil, what it is waiting for.
 func New(crds []*apiextensionsv1.CustomResourceDefinition, progress io.Writer) (apiserver.Backend, error) {
-	if err := apiserver.CheckCRDs(crds); err != nil {
+	registry, err := embedded.New(crds)
+	if err != nil {
 		return nil, err
 	}
 	if progress == nil {
@@ -47,25 +55,31 @@ func New(crds []*apiextensionsv1.CustomResourceDefinition, progress io.Writer) (
 	if err != nil {
 		return nil, err
 	}
-	b := &backend{binaries: binaries, crds: crds, progress: progress, webhooks: newWebhooks()}
-	first, err := b.take()
+	b := &backend{binaries: binaries, registry: registry, progress: progress, webhooks: newWebhooks()}
+	first, err := b.Open()
+	if err == nil {
+		err = first.Close()
+	}
 	if err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
-	b.idle = append(b.idle, first)
 	return b, nil
 }
 
 func (b *backend) Open() (apiserver.Cluster, error) {
-	s, err := b.take()
+	registry, err := b.registry.Open()
 	if err != nil {
 		return nil, err
 	}
-	return &cluster{backend: b, server: s}, nil
+	s, err := b.take(registry.Definitions())
+	if err != nil {
+		return nil, err
+	}
+	return &cluster{backend: b, server: s, registry: registry}, nil
 }
 
-// take returns a control plane that no cluster uses.
-func (b *backend) take() (*server, error) {
+// take returns a control plane that no cluster uses. A new one is given the CRDs.
+func (b *backend) take(crds apiserver.Definitions) (*server, error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if b.closed {
@@ -77,7 +91,7 @@ func (b *backend) take() (*server, error) {
 		return s, nil
 	}
 	report(b.progress, "starting etcd and kube-apiserver from %s", b.binaries)
-	s, err := startServer(b.binaries, b.crds, b.webhooks)
+	s, err := startServer(b.binaries, crds, b.webhooks)
 	if err != nil {
 		return nil, fmt.Errorf("starting envtest from %s: %w", b.binaries, err)
 	}
@@ -103,7 +117,7 @@ func (b *backend) giveBack(s *server) error {
 func (b *backend) Close() error {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	var errs []error
+	errs := []error{b.registry.Close()}
 	for _, s := range b.started {
 		errs = append(errs, s.stop())
 	}

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -41,14 +44,20 @@ type server struct {
 	client   *http.Client
 	webhooks *webhooks
 	storage  *storage
+	kube     client.Client
+
+	copiesMutex sync.Mutex
+	// copies are the CRDs that kube-apiserver has. They outlast a cluster, which
+	// spares the next one the wait if it has the same.
+	copies apiserver.Definitions
 }
 
-func startServer(binaries string, crds []*apiextensionsv1.CustomResourceDefinition, webhooks *webhooks) (*server, error) {
+func startServer(binaries string, crds apiserver.Definitions, webhooks *webhooks) (*server, error) {
 	folder, err := os.MkdirTemp("", "azsim-envtest-")
 	if err != nil {
 		return nil, err
 	}
-	s := &server{folder: folder, webhooks: webhooks}
+	s := &server{folder: folder, webhooks: webhooks, copies: apiserver.Definitions{}}
 	if err = s.launch(binaries); err != nil {
 		err = fmt.Errorf("%w%s", err, s.lastWords())
 	} else {
@@ -102,7 +111,7 @@ func (s *server) lastWords() string {
 }
 
 // prepare brings a healthy server to the state in which every cluster begins.
-func (s *server) prepare(crds []*apiextensionsv1.CustomResourceDefinition) error {
+func (s *server) prepare(crds apiserver.Definitions) error {
 	user, err := s.plane.AddUser(administrator, &rest.Config{QPS: -1, DisableCompression: true, WarningHandler: rest.NoWarnings{}})
 	if err != nil {
 		return err
@@ -116,72 +125,36 @@ func (s *server) prepare(crds []*apiextensionsv1.CustomResourceDefinition) error
 	if err := errors.Join(apiextensionsv1.AddToScheme(scheme), registrationv1.AddToScheme(scheme)); err != nil {
 		return err
 	}
-	kube, err := client.New(config, client.Options{Scheme: scheme, HTTPClient: s.client})
-	if err != nil {
+	if s.kube, err = client.New(config, client.Options{Scheme: scheme, HTTPClient: s.client}); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
 
-	objects := s.webhooks.configurations()
-	for _, given := range crds {
-		crd := given.DeepCopy()
-		crd.ResourceVersion, objects = "", append(objects, crd)
-	}
-	for _, object := range objects {
-		if err := kube.Create(ctx, object); err != nil {
+	s.storage = newStorage(s.plane.Etcd.URL)
+	for _, object := range s.webhooks.configurations() {
+		if err := s.kube.Create(ctx, object); err != nil {
 			return fmt.Errorf("installing %s: %w", object.GetName(), err)
 		}
 	}
-	for _, crd := range crds {
-		if err := retry(ctx, func() error { return backdate(ctx, kube, crd.Name) }); err != nil {
-			return fmt.Errorf("CRD %s: %w", crd.Name, err)
-		}
-	}
-	if err := retry(ctx, func() error { return s.checkReady(crds) }); err != nil {
+	if err := s.define(slices.Collect(maps.Values(crds))...); err != nil {
 		return err
 	}
-	s.storage, err = rememberStorage(s.plane.Etcd.URL)
-	return err
-}
-
-// backdate makes a CRD look long established. kube-apiserver delays each create
-// by two seconds while a CRD is new.
-func backdate(ctx context.Context, kube client.Client, name string) error {
-	var crd apiextensionsv1.CustomResourceDefinition
-	if err := kube.Get(ctx, client.ObjectKey{Name: name}, &crd); err != nil {
+	if err := retry(ctx, s.checkReady); err != nil {
 		return err
 	}
-	for i, condition := range crd.Status.Conditions {
-		if condition.Type == apiextensionsv1.Established && condition.Status == apiextensionsv1.ConditionTrue {
-			crd.Status.Conditions[i].LastTransitionTime = metav1.Unix(1, 0)
-			return kube.Status().Update(ctx, &crd)
-		}
-	}
-	return fmt.Errorf("not established: %v", crd.Status.Conditions)
+	return s.storage.remember()
 }
 
 // checkReady reports what the server's own controllers have yet to do.
-func (s *server) checkReady(crds []*apiextensionsv1.CustomResourceDefinition) error {
-	type probe struct{ uri, want string }
-	var probes []probe
-	for _, namespace := range []string{metav1.NamespaceDefault, metav1.NamespacePublic, metav1.NamespaceSystem, corev1.NamespaceNodeLease} {
-		probes = append(probes, probe{"/api/v1/namespaces/" + namespace, namespace})
-	}
-	for _, crd := range crds {
-		for _, version := range crd.Spec.Versions {
-			if groupVersion := crd.Spec.Group + "/" + version.Name; version.Served {
-				probes = append(probes, probe{"/apis", groupVersion}, probe{"/apis/" + groupVersion, crd.Spec.Names.Plural})
-			}
-		}
-	}
-	for _, p := range probes {
-		response, err := s.do(apiserver.Request{Method: http.MethodGet, URI: p.uri, Accept: runtime.ContentTypeJSON})
+func (s *server) checkReady() error {
+	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespacePublic, metav1.NamespaceSystem, corev1.NamespaceNodeLease} {
+		response, err := s.get("/api/v1/namespaces/" + name)
 		if err != nil {
 			return err
 		}
-		if response.Status != http.StatusOK || !strings.Contains(string(response.Body), `"`+p.want+`"`) {
-			return fmt.Errorf("%s does not show %s", p.uri, p.want)
+		if response.Status != http.StatusOK {
+			return fmt.Errorf("there is no namespace %s", name)
 		}
 	}
 
@@ -198,6 +171,10 @@ func (s *server) checkReady(crds []*apiextensionsv1.CustomResourceDefinition) er
 		err = fmt.Errorf("a write did not pass both webhooks: %s", response.Body)
 	}
 	return err
+}
+
+func (s *server) get(uri string) (apiserver.Response, error) {
+	return s.do(apiserver.Request{Method: http.MethodGet, URI: uri, Accept: runtime.ContentTypeJSON})
 }
 
 // retry returns check's last error if ctx ends before it succeeds.

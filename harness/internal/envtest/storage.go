@@ -41,7 +41,7 @@ type entry struct {
 
 type keyRange struct {
 	Key      []byte `json:"key"`
-	End      []byte `json:"range_end"`
+	End      []byte `json:"range_end,omitempty"`
 	KeysOnly bool   `json:"keys_only"`
 }
 
@@ -57,11 +57,19 @@ type transaction struct {
 // maxOperations is etcd's default --max-txn-ops.
 const maxOperations = 128
 
-func rememberStorage(etcd *url.URL) (*storage, error) {
-	s := &storage{url: etcd, client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute}}
-	var err error
+func newStorage(etcd *url.URL) *storage {
+	return &storage{url: etcd, client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute}}
+}
+
+// remember notes the state that restore returns to.
+func (s *storage) remember() (err error) {
 	s.initial, err = s.list(false)
-	return s, err
+	return err
+}
+
+func (s *storage) remove(key string) error {
+	_, err := callEtcd(s, "txn", transaction{[]operation{{Delete: &entry{Key: []byte(key)}}}})
+	return err
 }
 
 func (s *storage) list(keysOnly bool) (map[string]entry, error) {

@@ -27,14 +27,17 @@ const (
 	// callKey names the extra user information that carries a call's ID through
 	// kube-apiserver. Writes without it skip the webhooks.
 	callKey = "call"
+
+	conversionPath = "convert"
 )
 
-// webhooks is the loopback listener that leads each admission review back to
-// the request that caused it.
+// webhooks is the loopback listener that leads each admission or conversion
+// review back to the request that caused it.
 type webhooks struct {
-	listener *httptest.Server
-	mutex    sync.Mutex
-	calls    map[string]*call
+	listener    *httptest.Server
+	conversions *apiserver.Conversions
+	mutex       sync.Mutex
+	calls       map[string]*call
 }
 
 // call is a request in flight that has an Admit function.
@@ -51,8 +54,11 @@ type review struct {
 }
 
 func newWebhooks() *webhooks {
-	w := &webhooks{calls: map[string]*call{}}
-	w.listener = httptest.NewUnstartedServer(w)
+	w := &webhooks{calls: map[string]*call{}, conversions: apiserver.NewConversions()}
+	routes := http.NewServeMux()
+	routes.Handle("/", w)
+	routes.Handle("/"+conversionPath, w.conversions)
+	w.listener = httptest.NewUnstartedServer(routes)
 	w.listener.Config.ErrorLog = log.New(io.Discard, "", 0) // killed servers break off handshakes
 	w.listener.StartTLS()
 	return w
@@ -116,13 +122,16 @@ func (w *webhooks) ask(phase apiserver.Phase, request *admissionv1.AdmissionRequ
 	return &admissionv1.AdmissionResponse{Result: &metav1.Status{Message: "the request has already ended"}}
 }
 
+func (w *webhooks) url(path string) *string { return new(w.listener.URL + "/" + path) }
+
+func (w *webhooks) certificate() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: w.listener.Certificate().Raw})
+}
+
 // configurations returns the objects that send every marked write here.
 func (w *webhooks) configurations() []client.Object {
 	endpoint := func(phase apiserver.Phase) registrationv1.WebhookClientConfig {
-		return registrationv1.WebhookClientConfig{
-			URL:      new(w.listener.URL + "/" + string(phase)),
-			CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: w.listener.Certificate().Raw}),
-		}
+		return registrationv1.WebhookClientConfig{URL: w.url(string(phase)), CABundle: w.certificate()}
 	}
 	var (
 		name  = metav1.ObjectMeta{Name: apiserver.WebhookName}

@@ -52,6 +52,9 @@ func (gc *collector) notice(made change) {
 			gc.consider(m.byUID[owner.UID])
 		}
 	}
+	if made.after == nil {
+		gc.consider(m.crdOf(subject.resource))
+	}
 	if made.after == nil && subject.namespace != "" {
 		gc.consider(m.table(namespaceResource).get("", subject.namespace))
 	}
@@ -140,6 +143,8 @@ func (gc *collector) plan(o *object) *chore {
 		return removeFinalizer(o, metav1.FinalizerDeleteDependents)
 	case o.deleting() && o.resource == namespaceResource:
 		return gc.planNamespace(o)
+	case o.resource == crdResource && o.finalizing(crdFinalizer):
+		return gc.planCRD(o)
 	case o.deleting():
 		return nil
 	default:

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -85,6 +86,9 @@ func (c *Cluster) serve(x *exchange, q *request) reply {
 		return answer
 	}
 	x.event.Kube.GVK = gvk
+	if q.malformed != nil {
+		return refusal(apierrors.NewBadRequest("the body cannot be decoded: " + q.malformed.Error()))
+	}
 	switch q.verb {
 	case verbGet, verbList:
 		return c.read(q)
@@ -114,7 +118,12 @@ var jsonHeader = http.Header{"Content-Type": {"application/json"}}
 func success(body []byte) reply { return reply{status: http.StatusOK, header: jsonHeader, body: body} }
 
 func refusal(err *apierrors.StatusError) reply {
-	return reply{status: int(err.ErrStatus.Code), header: jsonHeader, body: encodeStatus(err.ErrStatus)}
+	answer := reply{status: int(err.ErrStatus.Code), header: jsonHeader, body: encodeStatus(err.ErrStatus)}
+	if details := err.ErrStatus.Details; details != nil && details.RetryAfterSeconds > 0 {
+		answer.header = jsonHeader.Clone()
+		answer.header.Set("Retry-After", strconv.Itoa(int(details.RetryAfterSeconds)))
+	}
+	return answer
 }
 
 func encodeStatus(status metav1.Status) []byte {

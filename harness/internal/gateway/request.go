@@ -1,15 +1,20 @@
 package gateway
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
 )
@@ -40,6 +45,7 @@ type request struct {
 	accept, contentType, userAgent string
 	generateName                   string
 	body                           []byte // always JSON
+	malformed                      error  // why the body could not be turned into JSON
 }
 
 func parseRequest(r *http.Request) (*request, error) {
@@ -48,12 +54,10 @@ func parseRequest(r *http.Request) (*request, error) {
 		accept: r.Header.Get("Accept"), contentType: r.Header.Get("Content-Type"), userAgent: r.UserAgent(),
 	}
 	body, err := readBody(r)
-	if err == nil {
-		err = q.setBody(body)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the body of %s %s: %w", r.Method, r.URL.Path, err)
 	}
+	q.malformed = q.setBody(body)
 	q.verb = q.parseVerb()
 	if q.verb == verbCreate && q.name == "" {
 		metadata := gjson.GetBytes(q.body, "metadata")
@@ -62,12 +66,19 @@ func parseRequest(r *http.Request) (*request, error) {
 	return q, nil
 }
 
+// protobufDecoder knows the kinds that clients send as protobuf.
+var protobufDecoder = sync.OnceValue(func() runtime.Decoder {
+	kinds := runtime.NewScheme()
+	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(kinds), apiextensionsv1.AddToScheme(kinds)))
+	return serializer.NewCodecFactory(kinds).UniversalDeserializer()
+})
+
 // setBody turns the protobuf and YAML that some clients send into JSON.
 func (q *request) setBody(body []byte) (err error) {
 	switch {
 	case len(body) == 0:
 	case strings.HasPrefix(q.contentType, runtime.ContentTypeProtobuf):
-		object, gvk, err := clientgoscheme.Codecs.UniversalDeserializer().Decode(body, nil, nil)
+		object, gvk, err := protobufDecoder().Decode(body, nil, nil)
 		if err != nil {
 			return err
 		}

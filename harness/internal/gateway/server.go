@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/azsim/azsim/harness/internal/apiserver"
 	"github.com/azsim/azsim/harness/internal/bubble"
@@ -32,37 +31,27 @@ type Server struct {
 	answers map[string]reply
 }
 
-var crdResource = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
-
-// NewServer puts a backend that serves crds behind door.
+// NewServer puts a backend that starts with crds behind door.
 func NewServer(backend apiserver.Backend, door *bubble.Door, crds []*apiextensionsv1.CustomResourceDefinition) *Server {
 	s := &Server{backend: backend, door: door, answers: map[string]reply{}}
 	for _, crd := range crds {
-		s.crds = append(s.crds, mirrorCRD(crd))
+		s.crds = append(s.crds, initialCRD(crd))
 	}
 	return s
 }
 
-// mirrorCRD makes the established form of a definition, the same for any backend.
-func mirrorCRD(given *apiextensionsv1.CustomResourceDefinition) *object {
-	crd := given.DeepCopy()
-	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(crd)
-	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	crd.UID, crd.ResourceVersion, crd.Generation = types.UID(crd.Name), firstVersion, 1
-	crd.Status.AcceptedNames = crd.Spec.Names
-	crd.Status.Conditions = []apiextensionsv1.CustomResourceDefinitionCondition{
-		{Type: apiextensionsv1.NamesAccepted, Status: apiextensionsv1.ConditionTrue},
-		{Type: apiextensionsv1.Established, Status: apiextensionsv1.ConditionTrue},
-	}
-	return newObject(crdResource, encode(crd), stamps{})
-}
-
-// do sends a request to one of the backend's clusters. Admit, if set, is run
-// inside the bubble.
+// do sends a request to one of the backend's clusters. Its Admit and Convert
+// are run inside the bubble.
 func (s *Server) do(store apiserver.Cluster, r apiserver.Request) (answer reply) {
 	s.door.Outside(func(inside func(func())) {
 		if r.Admit != nil {
 			r.Admit = admitInside(inside, r.Admit)
+		}
+		if convert := r.Convert; convert != nil {
+			r.Convert = func(document []byte, apiVersion string) (converted []byte, err error) {
+				inside(func() { converted, err = convert(document, apiVersion) })
+				return converted, err
+			}
 		}
 		response, err := store.Do(r)
 		answer = reply{status: response.Status, header: response.Header, body: response.Body, err: err}
@@ -95,17 +84,25 @@ func (s *Server) discover(store apiserver.Cluster, q *request) reply {
 	if strings.Trim(q.path, "/") == "" { // a health probe; the real answer depends on the server
 		return success([]byte("{}"))
 	}
-	return s.remembered(q.path+" "+q.accept, func() reply {
+	ask := func() reply {
 		return s.do(store, apiserver.Request{Method: http.MethodGet, URI: q.path, Accept: q.accept})
-	})
+	}
+	parts := strings.Split(strings.Trim(q.path, "/"), "/")
+	if parts[0] == "openapi" || parts[0] == "apis" && (len(parts) == 1 || store.Definitions().HasGroup(parts[1])) {
+		return ask() // it depends on the cluster's CRDs
+	}
+	return s.remembered(q.path+" "+q.accept, ask)
 }
 
-// describe returns the kind of a request's resource. It is the server that says
-// whether the resource exists and can be selected by the request's fields.
+// describe returns the kind of a request's resource. It is the server, or the
+// CRD, that says whether the resource exists and can be selected by the request's fields.
 func (s *Server) describe(store apiserver.Cluster, q *request) (schema.GroupVersionKind, reply) {
 	selector, err := fields.ParseSelector(q.query.Get("fieldSelector"))
 	if err != nil {
 		return schema.GroupVersionKind{}, refusal(apierrors.NewBadRequest(err.Error()))
+	}
+	if d := store.Definitions()[q.resource.GroupResource()]; d != nil {
+		return describeCustom(d, q, selector)
 	}
 	selected := map[string]bool{}
 	for _, requirement := range selector.Requirements() {

@@ -26,6 +26,9 @@ func (c *Cluster) write(q *request) (reply, []trace.Change) {
 	c.writing.Lock()
 	defer c.writing.Unlock()
 
+	if err := c.checkTerminating(q); err != nil {
+		return refusal(err), nil
+	}
 	q.query.Del("timeout") // it would run on the wall clock
 	body := c.actualBody(q)
 	answer := c.server.do(c.store, apiserver.Request{
