@@ -10,6 +10,7 @@ import (
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/compute"
 	"github.com/azsim/azsim/fakearm/internal/doc"
+	"github.com/azsim/azsim/internal/faultspec"
 )
 
 // lastReplies remembers the latest reply to each URL, so that a StaleRead has
@@ -42,9 +43,9 @@ func (l *lastReplies) remember(key string, response *cloud.Response) {
 
 // distort applies the faults that alter a read.
 func (s *Server) distort(x *exchange, response *cloud.Response) *cloud.Response {
-	key, subject := x.requestURI(), x.subject(s.cloud.Now())
+	key, request := x.requestURI(), x.call(s.cloud.Now())
 	response.Resource = nil // a remembered reply must not keep a deleted resource alive
-	if stale := s.stale(subject, s.replies.byURL[key], response); stale != nil {
+	if stale := s.stale(request, s.replies.byURL[key], response); stale != nil {
 		response = stale
 	} else {
 		s.replies.remember(key, response)
@@ -52,11 +53,11 @@ func (s *Server) distort(x *exchange, response *cloud.Response) *cloud.Response 
 	if len(response.Items) < 2 {
 		return response
 	}
-	f := s.faults.pick(subject, ShuffleList)
+	f := s.faults.pick(request, ShuffleList)
 	if f == nil {
 		return response
 	}
-	f.fire(subject, "")
+	f.fire(request, "")
 	shuffled := *response
 	items := slices.Clone(response.Items)
 	// Sattolo's shuffle, which never leaves the order as it was.
@@ -71,28 +72,29 @@ func (s *Server) distort(x *exchange, response *cloud.Response) *cloud.Response 
 }
 
 // stale returns the reply to repeat in place of the fresh one, or nil.
-func (s *Server) stale(subject subject, last *lastReply, fresh *cloud.Response) *cloud.Response {
+func (s *Server) stale(request call, last *lastReply, fresh *cloud.Response) *cloud.Response {
 	for _, f := range s.faults.active {
-		if f.rule.Effect != StaleRead || last == nil || !f.selects(subject) || bytes.Equal(last.response.Body, fresh.Body) {
+		if f.rule.Effect != StaleRead || last == nil || !f.selects(request) || bytes.Equal(last.response.Body, fresh.Body) {
 			continue
 		}
-		if expired := f.rule.Delay > 0 && !last.staleSince.IsZero() && subject.now.Sub(last.staleSince) >= f.rule.Delay; expired || !f.takes() {
+		tooOld := f.rule.Delay > 0 && !last.staleSince.IsZero() && request.now.Sub(last.staleSince) >= f.rule.Delay
+		if tooOld || !f.takes() {
 			continue
 		}
 		if last.staleSince.IsZero() {
-			last.staleSince = subject.now
+			last.staleSince = request.now
 		}
-		f.fire(subject, "")
+		f.fire(request, "")
 		return last.response
 	}
 	return nil
 }
 
-// meddle schedules the changes behind the client's back that a successful request sets off.
-func (s *Server) meddle(x *exchange) {
-	c, subject := s.cloud, x.subject(s.cloud.Now())
+// scheduleChanges schedules the changes behind the client's back that a successful request sets off.
+func (s *Server) scheduleChanges(x *exchange) {
+	c, request := s.cloud, x.call(s.cloud.Now())
 	for _, f := range s.faults.active {
-		if !slices.Contains(outsideEffects, f.rule.Effect) || !f.selects(subject) {
+		if f.kind.Site != faultspec.AzureResource || !f.selects(request) {
 			continue
 		}
 		r := c.Find(x.target.ID)
@@ -105,9 +107,9 @@ func (s *Server) meddle(x *exchange) {
 		f.scheduled++
 		c.After(f.rule.Delay, func() {
 			f.scheduled--
-			subject.now = c.Now()
+			request.now = c.Now()
 			if !f.released && !r.Gone() && change(c, r, f.rule) {
-				f.fire(subject, "")
+				f.fire(request, "")
 			}
 		})
 	}

@@ -1,6 +1,7 @@
 package fakearm
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -59,7 +60,9 @@ type Event struct {
 	Capacity         int `json:"capacity,omitempty"`
 	PreviousCapacity int `json:"previousCapacity,omitempty"`
 
-	// Effect is what the fault did.
+	// Fault is the kind of the fault that fired, as a script names it.
+	Fault string `json:"fault,omitempty"`
+	// Effect is what the fault did. It is Refuse for a throttle, and FailOperation for a preemption.
 	Effect Effect `json:"effect,omitempty"`
 	// Gap is the What of the [Gap] that a request has met.
 	Gap string `json:"gap,omitempty"`
@@ -67,27 +70,27 @@ type Event struct {
 
 // String describes the event in one line, without its time.
 func (e Event) String() string {
-	subject := Target{Type: e.Type, Name: e.Name}.String()
+	resource := Target{Type: e.Type, Name: e.Name}.String()
 	var words []string
 	switch e.Kind {
 	case OperationStarted:
-		words = []string{e.Method, subject, e.Action, "started"}
+		words = []string{e.Method, resource, e.Action, "started"}
 	case OperationEnded:
-		words = []string{e.Method, subject, e.Action, e.Status, e.ErrorCode}
+		words = []string{e.Method, resource, e.Action, e.Status, e.ErrorCode}
 	case ResourceCreated:
-		words = []string{subject, "created"}
+		words = []string{resource, "created"}
 	case ResourceDeleted:
-		words = []string{subject, "deleted"}
+		words = []string{resource, "deleted"}
 	case InstanceChanged:
-		words = []string{subject, e.ProvisioningState, e.PowerState, e.ErrorCode}
+		words = []string{resource, e.ProvisioningState, e.PowerState, e.ErrorCode}
 	case CapacityChanged:
-		words = []string{subject, fmt.Sprintf("capacity %d -> %d", e.PreviousCapacity, e.Capacity)}
+		words = []string{resource, fmt.Sprintf("capacity %d -> %d", e.PreviousCapacity, e.Capacity)}
 	case NotModelled:
 		words = []string{"refused, because the fake does not model it:", e.Gap}
 	case StoredOnly:
 		words = []string{"stored as sent, because the fake does not model it:", e.Gap}
 	case FaultFired:
-		words = []string{"fault", string(e.Effect), e.ErrorCode, "on", e.Method, subject, e.Action}
+		words = []string{"fault", cmp.Or(e.Fault, string(e.Effect)), e.ErrorCode, "on", e.Method, resource, e.Action}
 	}
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
 }

@@ -15,7 +15,7 @@ import (
 
 // exchange is one request on its way through the server.
 type exchange struct {
-	door
+	access
 	request   *http.Request
 	header    http.Header // of the reply
 	base      string
@@ -27,15 +27,15 @@ type exchange struct {
 	document  doc.Object
 }
 
-func (x *exchange) subject(now time.Time) subject {
-	return subject{now: now, method: x.request.Method, caller: x.caller, target: x.target}
+func (x *exchange) call(now time.Time) call {
+	return call{now: now, method: x.request.Method, caller: x.caller, target: x.target}
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, route route) {
 	x := &exchange{request: r, header: w.Header(), base: baseURL(r), query: r.URL.Query()}
 	inProcess, _ := w.(*recorder)
 	if inProcess != nil {
-		x.door = inProcess.door
+		x.access = inProcess.access
 	}
 	if path, ok := armpath.Parse(r.URL.Path); ok {
 		x.path, x.target = path, describe(r.Method, path)
@@ -93,27 +93,27 @@ func (s *Server) process(x *exchange, route route, refusal *cloud.Error) (respon
 	switch {
 	case refusal != nil:
 		return refusal.Response(), nil
-	case x.private:
+	case x.readOnly:
 		return route.answer(x), nil
 	}
-	if err := s.faults.delay(x.request.Context(), x.subject(s.cloud.Now()), s.options.Speed); err != nil {
+	if err := s.faults.delay(x.request.Context(), x.call(s.cloud.Now()), s.options.Speed); err != nil {
 		return nil, err
 	}
 	now := s.cloud.Now()
-	if refusal = s.faults.refusal(x.subject(now), x.path); refusal == nil && x.path.Subscription != "" {
+	if refusal = s.faults.refusal(x.call(now), x.path); refusal == nil && x.path.Subscription != "" && !x.private {
 		refusal = s.throttle.Admit(now, x.principal, x.request.Method, x.path, x.header)
 	}
 	if refusal != nil {
 		return refusal.Response(), nil
 	}
 	response = route.answer(x)
-	if x.request.Method == http.MethodGet && !route.public && !x.target.Poll {
+	if x.request.Method == http.MethodGet && !route.public && !x.target.Poll && !x.private {
 		response = s.distort(x, response)
 	}
 	if response.Status < http.StatusMultipleChoices && !x.target.Poll {
-		s.meddle(x)
+		s.scheduleChanges(x)
 	}
-	return s.faults.loseReply(x.subject(now), x.path, response)
+	return s.faults.loseReply(x.call(now), x.path, response)
 }
 
 // requestURI is the key of a read: its path, in any case, and its query.

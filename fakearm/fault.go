@@ -1,16 +1,18 @@
 package fakearm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/azsim/azsim/fakearm/internal/armpath"
 	"github.com/azsim/azsim/fakearm/internal/cloud"
+	"github.com/azsim/azsim/internal/armselect"
+	"github.com/azsim/azsim/internal/faultspec"
 )
 
 // errReplyLost is what a client in process gets for a broken connection.
@@ -18,14 +20,17 @@ var errReplyLost = errors.New("fakearm: connection reset before the reply")
 
 // Fault is a rule that has been injected.
 type Fault struct {
-	rule Rule
-	set  *faults
+	// rule has the Effect that carries out its kind, and the error that the kind fixes.
+	rule    Rule
+	kind    faultspec.Kind
+	set     *faults
+	counter *faultspec.Counter
 
 	// scheduled counts the changes that wait for their Delay. Each may become a hit.
-	matched, hits, scheduled int
-	released                 bool
-	release                  chan struct{}
-	held                     []*cloud.Operation
+	hits, scheduled int
+	released        bool
+	release         chan struct{}
+	held            []*cloud.Operation
 }
 
 // Hits returns how many times the fault has fired.
@@ -40,7 +45,7 @@ func (f *Fault) Hits() int {
 func (f *Fault) Release() {
 	f.set.lock()
 	defer f.set.unlock()
-	if f.rule.Effect == HoldRequest || f.rule.Effect == HoldOperation {
+	if f.kind.Holds {
 		f.letGo()
 	}
 }
@@ -68,41 +73,32 @@ func (f *Fault) letGo() {
 	f.held = nil
 }
 
-// subject is a request, as rules see it.
-type subject struct {
+// call is a request, as rules see it.
+type call struct {
 	now            time.Time
 	method, caller string
 	target         Target
 }
 
-// selects reports whether the rule is about the request, whether or not it is its turn.
-func (f *Fault) selects(s subject) bool {
-	r := f.rule
-	return !f.released && !s.now.Before(r.From) && (r.Until.IsZero() || s.now.Before(r.Until)) && r.matches(s.method, s.caller, s.target)
+// selects reports whether the rule is about the request. It counts nothing.
+func (f *Fault) selects(c call) bool {
+	r, to := f.rule, c.target
+	inWindow := !c.now.Before(r.From) && (r.Until.IsZero() || c.now.Before(r.Until))
+	return !f.released && inWindow && r.selector().Strikes(armselect.Call{
+		Method: c.method, Caller: c.caller, Group: to.Group, Type: to.Type, Name: to.Name, Action: to.Action,
+	})
 }
 
 // takes counts a match, and reports whether it is one to hit.
-func (f *Fault) takes() bool {
-	r := f.rule
-	f.matched++
-	most := r.Count
-	if most == 0 && r.Nth > 0 {
-		most = 1
-	}
-	if f.matched < r.Nth || most > 0 && f.hits+f.scheduled >= most {
-		return false
-	}
-	// The draw does not depend on other rules, so removing one leaves this one's hits alone.
-	return r.Share == 0 ||
-		cloud.Draw(f.set.seed, string(r.Effect), r.Method, r.Type, r.Name, r.Action, r.Caller, strconv.Itoa(f.matched)).Float64() < r.Share
-}
+func (f *Fault) takes() bool { return f.counter.Next(f.hits + f.scheduled) }
 
-func (f *Fault) fire(s subject, code string) {
+func (f *Fault) fire(c call, code string) {
 	f.hits++
 	if f.set.onEvent != nil {
 		f.set.onEvent(Event{
-			Time: s.now, Kind: FaultFired, ResourceID: s.target.ID, Group: s.target.Group, Type: s.target.Type, Name: s.target.Name,
-			Caller: s.caller, Method: s.method, Action: s.target.Action, Effect: f.rule.Effect, ErrorCode: code,
+			Time: c.now, Kind: FaultFired, Caller: c.caller, Method: c.method, Action: c.target.Action,
+			ResourceID: c.target.ID, Group: c.target.Group, Type: c.target.Type, Name: c.target.Name,
+			Effect: f.rule.Effect, Fault: f.kind.Name, ErrorCode: code,
 		})
 	}
 }
@@ -120,18 +116,23 @@ func (fs *faults) inject(rule Rule) (*Fault, error) {
 	if err := rule.Validate(); err != nil {
 		return nil, fmt.Errorf("fakearm: %w", err)
 	}
+	kind, _ := faultspec.Lookup(string(rule.Effect)) // Validate has found it
+	rule.Effect, rule.Status, rule.Code = Effect(kind.Effect), cmp.Or(kind.Status, rule.Status), cmp.Or(kind.Code, rule.Code)
 	rule.Tags = maps.Clone(rule.Tags)
-	fault := &Fault{rule: rule, set: fs, release: make(chan struct{})}
+	fault := &Fault{
+		rule: rule, kind: kind, set: fs, release: make(chan struct{}),
+		counter: faultspec.NewCounter(rule.values(), fs.seed, kind.Effect, fmt.Sprint(rule.selector())),
+	}
 	fs.lock()
 	defer fs.unlock()
 	fs.active = append(slices.Clip(fs.active), fault)
 	return fault, nil
 }
 
-// pick returns the first fault with an effect whose turn it is, or nil.
-func (fs *faults) pick(s subject, effect Effect) *Fault {
+// pick returns the first fault that has the effect and hits the request, or nil.
+func (fs *faults) pick(c call, effect Effect) *Fault {
 	for _, f := range fs.active {
-		if f.rule.Effect == effect && f.selects(s) && f.takes() {
+		if f.rule.Effect == effect && f.selects(c) && f.takes() {
 			return f
 		}
 	}
@@ -139,12 +140,12 @@ func (fs *faults) pick(s subject, effect Effect) *Fault {
 }
 
 // delay makes a request wait for latency and for holds. It gives up the lock meanwhile.
-func (fs *faults) delay(ctx context.Context, s subject, speed float64) error {
+func (fs *faults) delay(ctx context.Context, c call, speed float64) error {
 	for _, f := range fs.active {
-		if effect := f.rule.Effect; effect != Latency && effect != HoldRequest || !f.selects(s) || !f.takes() {
+		if effect := f.rule.Effect; effect != Latency && effect != HoldRequest || !f.selects(c) || !f.takes() {
 			continue
 		}
-		f.fire(s, "")
+		f.fire(c, "")
 		var elapsed <-chan time.Time
 		release := f.release
 		if f.rule.Effect == Latency {
@@ -164,35 +165,35 @@ func (fs *faults) delay(ctx context.Context, s subject, speed float64) error {
 	return nil
 }
 
-func (fs *faults) refusal(s subject, path armpath.Path) *cloud.Error {
-	f := fs.pick(s, Refuse)
+func (fs *faults) refusal(c call, path armpath.Path) *cloud.Error {
+	f := fs.pick(c, Refuse)
 	if f == nil {
 		return nil
 	}
 	err := f.rule.failure(path)
-	f.fire(s, err.Code)
+	f.fire(c, err.Code)
 	return err
 }
 
 // loseReply returns the reply to send, or the error of a broken connection.
-func (fs *faults) loseReply(s subject, path armpath.Path, response *cloud.Response) (*cloud.Response, error) {
-	switch f := fs.pick(s, LoseReply); {
+func (fs *faults) loseReply(c call, path armpath.Path, response *cloud.Response) (*cloud.Response, error) {
+	switch f := fs.pick(c, LoseReply); {
 	case f == nil:
 		return response, nil
 	case f.rule.Status == 0 && f.rule.Code == "":
-		f.fire(s, "")
+		f.fire(c, "")
 		return nil, errReplyLost
 	default:
 		err := f.rule.failure(path)
-		f.fire(s, err.Code)
+		f.fire(c, err.Code)
 		return err.Response(), nil
 	}
 }
 
 // strikeOperation applies every fault that picks the operation which a request has begun.
-func (fs *faults) strikeOperation(s subject, op *cloud.Operation) {
+func (fs *faults) strikeOperation(c call, op *cloud.Operation) {
 	for _, f := range fs.active {
-		if !slices.Contains(operationEffects, f.rule.Effect) || !f.selects(s) || !f.takes() {
+		if f.kind.Site != faultspec.AzureOperation || !f.selects(c) || !f.takes() {
 			continue
 		}
 		code := ""
@@ -203,10 +204,11 @@ func (fs *faults) strikeOperation(s subject, op *cloud.Operation) {
 			err := f.rule.failure(op.Path)
 			op.Inject(err, f.rule.Instances)
 			code = err.Code
-		default:
+		case HoldOperation, StickOperation:
 			op.Hold()
-			f.held = append(slices.DeleteFunc(f.held, func(op *cloud.Operation) bool { return op.Status != cloud.InProgress }), op)
+			ended := func(op *cloud.Operation) bool { return op.Status != cloud.InProgress }
+			f.held = append(slices.DeleteFunc(f.held, ended), op)
 		}
-		f.fire(s, code)
+		f.fire(c, code)
 	}
 }

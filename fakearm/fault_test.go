@@ -167,6 +167,33 @@ func TestOperationFaults(t *testing.T) {
 	})
 }
 
+func TestAnEventNamesTheKindThatWasInjected(t *testing.T) {
+	for want, rule := range map[string]fakearm.Rule{
+		"throttle refuse":       {Effect: "throttle"},
+		"error refuse":          {Effect: fakearm.Refuse, Code: "TooManyRequests"},
+		"lost-reply lose-reply": {Effect: "lost-reply"},
+		"preempt fail":          {Effect: fakearm.PreemptOperation},
+	} {
+		a := newNetwork(t, fakearm.Options{})
+		a.inject(rule)
+		a.put(pool, scaleSetBody(1, "", ""))
+		i := slices.IndexFunc(a.events, func(e fakearm.Event) bool { return e.Kind == fakearm.FaultFired })
+		if i < 0 || a.events[i].Fault+" "+string(a.events[i].Effect) != want {
+			t.Errorf("%s gave %v; want the kind and effect %q", rule.Effect, a.events, want)
+		}
+	}
+}
+
+func TestOnlyAFaultThatNamesTheOutsiderHitsIt(t *testing.T) {
+	for caller, want := range map[string]int{"": 201, "*": 201, "outsider": 500, "user": 500} {
+		a := newAzure(t, fakearm.Options{})
+		a.inject(fakearm.Rule{Effect: fakearm.Refuse, Caller: caller})
+		if got := must(askOfGroup(t.Context(), a.Outsider(), "PUT", eastus)); got != want {
+			t.Errorf("with caller %q the outsider got %d; want %d", caller, got, want)
+		}
+	}
+}
+
 func TestReadFaults(t *testing.T) {
 	a := newPool(t, 3, "", "")
 	a.get(pool).has("sku.capacity", "3")

@@ -3,16 +3,16 @@ package fakearm
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/azsim/azsim/fakearm/internal/armpath"
 	"github.com/azsim/azsim/fakearm/internal/cloud"
+	"github.com/azsim/azsim/internal/faultspec"
 )
 
 // Injector puts faults in front of any transport, such as one to real Azure.
-// It offers the effects that need no fake: Refuse, LoseReply, Latency and HoldRequest.
+// It offers the effects that need no fake: Refuse, Throttle, LoseReply, Latency and HoldRequest.
 type Injector struct {
 	next   http.RoundTripper
 	mu     sync.Mutex
@@ -29,8 +29,8 @@ func NewInjector(next http.RoundTripper, seed uint64, onEvent func(Event)) *Inje
 
 // Inject adds a fault.
 func (i *Injector) Inject(rule Rule) (*Fault, error) {
-	if slices.Contains(allEffects, rule.Effect) && !slices.Contains(requestEffects, rule.Effect) {
-		return nil, fmt.Errorf("fakearm: effect %q needs the fake; an injector offers %v", rule.Effect, requestEffects)
+	if kind, err := faultspec.Lookup(string(rule.Effect)); err == nil && kind.NeedsFake() {
+		return nil, fmt.Errorf("fakearm: %s needs the fake; an injector can only refuse, delay or lose requests", rule.Effect)
 	}
 	return i.faults.inject(rule)
 }
@@ -39,31 +39,31 @@ func (i *Injector) Inject(rule Rule) (*Fault, error) {
 func (i *Injector) RoundTrip(r *http.Request) (*http.Response, error) { return i.As("").RoundTrip(r) }
 
 // As returns a transport whose requests rules know by the name caller.
-func (i *Injector) As(caller string) http.RoundTripper { return injectorDoor{i, caller} }
+func (i *Injector) As(caller string) http.RoundTripper { return injectorTransport{i, caller} }
 
-type injectorDoor struct {
+type injectorTransport struct {
 	*Injector
 	caller string
 }
 
-func (d injectorDoor) RoundTrip(r *http.Request) (*http.Response, error) {
+func (t injectorTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	path, _ := armpath.Parse(r.URL.Path)
-	s := subject{now: time.Now(), method: r.Method, caller: d.caller, target: Describe(r.Method, r.URL)}
-	refusal, err := d.before(r, s, path)
+	c := call{now: time.Now(), method: r.Method, caller: t.caller, target: Describe(r.Method, r.URL)}
+	refusal, err := t.before(r, c, path)
 	if refusal != nil || err != nil {
 		if r.Body != nil {
 			_ = r.Body.Close() // it is not going to be sent
 		}
 		return substitute(r, refusal, err)
 	}
-	response, err := d.next.RoundTrip(r)
+	response, err := t.next.RoundTrip(r)
 	if err != nil {
 		return nil, err
 	}
-	d.mu.Lock()
-	s.now = time.Now()
-	replacement, err := d.faults.loseReply(s, path, nil)
-	d.mu.Unlock()
+	t.mu.Lock()
+	c.now = time.Now()
+	replacement, err := t.faults.loseReply(c, path, nil)
+	t.mu.Unlock()
 	if replacement == nil && err == nil {
 		return response, nil
 	}
@@ -71,14 +71,14 @@ func (d injectorDoor) RoundTrip(r *http.Request) (*http.Response, error) {
 	return substitute(r, replacement, err)
 }
 
-func (d injectorDoor) before(r *http.Request, s subject, path armpath.Path) (*cloud.Response, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if err := d.faults.delay(r.Context(), s, 1); err != nil {
+func (t injectorTransport) before(r *http.Request, c call, path armpath.Path) (*cloud.Response, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err := t.faults.delay(r.Context(), c, 1); err != nil {
 		return nil, err
 	}
-	s.now = time.Now()
-	if refusal := d.faults.refusal(s, path); refusal != nil {
+	c.now = time.Now()
+	if refusal := t.faults.refusal(c, path); refusal != nil {
 		return refusal.Response(), nil
 	}
 	return nil, nil

@@ -76,10 +76,10 @@ func (s *Server) answerResourceManager(x *exchange) *cloud.Response {
 		Cause: cloud.Cause{Caller: x.caller, Method: method, Action: x.target.Action},
 		Path:  path, Query: x.query, Header: x.request.Header, Base: x.base, Body: x.document, Observer: x.readOnly,
 	}
-	if x.private || len(s.faults.active) == 0 {
+	if len(s.faults.active) == 0 {
 		return s.cloud.Serve(request)
 	}
-	request.OnBegin = func(op *cloud.Operation) { s.faults.strikeOperation(x.subject(s.cloud.Now()), op) }
+	request.OnBegin = func(op *cloud.Operation) { s.faults.strikeOperation(x.call(s.cloud.Now()), op) }
 	return s.cloud.Serve(request)
 }
 

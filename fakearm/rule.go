@@ -4,21 +4,23 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"path"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/azsim/azsim/internal/glob"
+	"github.com/azsim/azsim/internal/armselect"
+	"github.com/azsim/azsim/internal/faultspec"
 )
 
-// Effect is what a [Rule] does to the requests it picks.
+// Effect is what a [Rule] does to the requests it picks. Every kind of Azure fault
+// that a script can name is an Effect too, such as "error" for Refuse.
 type Effect string
 
 // Effects on a request. They need no fake, so an [Injector] offers them too.
 const (
 	// Refuse answers with the rule's error. The request takes no effect.
 	Refuse Effect = "refuse"
+	// Throttle is Refuse with status 429.
+	Throttle Effect = "throttle"
 	// LoseReply lets the request take effect and then breaks the connection.
 	// With a Status, the client gets that error in place of the reply.
 	LoseReply Effect = "lose-reply"
@@ -38,10 +40,11 @@ const (
 	// StickOperation stops the operation's progress until a later write
 	// preempts it, its resource is deleted, or the fault is removed.
 	StickOperation Effect = "stuck"
-	// FailOperation ends the operation as Failed, with the rule's error. With
-	// Code "OperationPreempted" it ends as Canceled, and what it was to delete,
-	// or to do to machines, is not done.
+	// FailOperation ends the operation as Failed, with the rule's error.
 	FailOperation Effect = "fail"
+	// PreemptOperation is FailOperation with code "OperationPreempted". The operation
+	// ends as Canceled, and what it was to delete, or to do to machines, is not done.
+	PreemptOperation Effect = "preempt"
 )
 
 // Effects on reads. Reads that they would not alter do not count.
@@ -64,20 +67,15 @@ const (
 	Evict Effect = "evict"
 )
 
-var (
-	requestEffects   = []Effect{Refuse, LoseReply, Latency, HoldRequest}
-	operationEffects = []Effect{HoldOperation, SlowOperation, StickOperation, FailOperation}
-	readEffects      = []Effect{StaleRead, ShuffleList}
-	outsideEffects   = []Effect{AddTags, DeleteResource, Evict}
-	allEffects       = slices.Concat(requestEffects, operationEffects, readEffects, outsideEffects)
-)
-
 // Rule describes a fault: which requests, how often, and with what effect.
 type Rule struct {
-	// Method, Group, Type, Name, Action and Caller select requests, in the
-	// words of [Target] and without regard to case. An empty one matches
-	// everything, polls included, but logging in needs Type "login". Group,
-	// Name and Caller may be patterns for [path.Match].
+	// Method, Group, Type, Name, Action and Caller select requests, in the words
+	// of [Target] and without regard to case. All but Method may be patterns for
+	// [path.Match]. An empty one matches everything, polls included, but logging
+	// in needs Type "login".
+	//
+	// Method "WRITE" is any but GET and HEAD. Action "-" is the resource itself. A
+	// child's Type with its parent's Name selects each child and their list.
 	Method string
 	Group  string
 	Type   string
@@ -90,11 +88,13 @@ type Rule struct {
 	Nth   int
 	Count int
 	// From and Until bound the rule in time. A zero time is no bound.
+	// What the rule has hit stays held after Until.
 	From  time.Time
 	Until time.Time
 	// Share is the fraction of matches to hit, chosen by the seed. Zero means all.
 	Share float64
 
+	// Effect is what happens to the requests that are hit.
 	Effect Effect
 
 	// Status, Code and Message are the error of Refuse, LoseReply and
@@ -118,45 +118,33 @@ type Rule struct {
 
 // Validate reports what is wrong with the rule, if anything.
 func (r Rule) Validate() error {
-	for _, pattern := range []string{r.Group, r.Name, r.Caller} {
-		if _, err := path.Match(pattern, ""); err != nil {
-			return fmt.Errorf("pattern %q: %w", pattern, err)
-		}
+	kind, err := faultspec.Lookup(string(r.Effect))
+	if err != nil {
+		return err
 	}
-	method := strings.ToUpper(r.Method)
-	switch {
-	case !slices.Contains(allEffects, r.Effect):
-		return fmt.Errorf("unknown effect %q; want one of %v", r.Effect, allEffects)
-	case !slices.Contains([]string{"", "GET", "HEAD", "PUT", "PATCH", "POST", "DELETE"}, method):
-		return fmt.Errorf("unknown method %q", r.Method)
-	case strings.Contains(r.Type, "."):
-		return fmt.Errorf("type %q names a provider; leave that out, as in virtualNetworks/subnets", r.Type)
-	case r.Nth < 0 || r.Count < 0 || r.Instances < 0 || r.Delay < 0 || r.RetryAfter < 0:
-		return errors.New("counts and durations must not be negative")
-	case !(r.Share >= 0 && r.Share <= 1):
-		return fmt.Errorf("share %v is not between 0 and 1", r.Share)
+	if err := r.selector().Validate(); err != nil {
+		return err
+	}
+	switch method := strings.ToUpper(r.Method); {
+	case !kind.OfAzure():
+		return fmt.Errorf("%s is not a fault of Azure", r.Effect)
 	case !r.Until.IsZero() && r.Until.Before(r.From):
 		return errors.New("the rule ends before it begins")
-	case r.Status != 0 && (r.Status < 400 || r.Status > 599):
-		return fmt.Errorf("status %d is not an error; want 400 to 599", r.Status)
-	case r.Delay == 0 && (r.Effect == Latency || r.Effect == SlowOperation):
-		return fmt.Errorf("effect %q needs a delay", r.Effect)
-	case r.Effect == AddTags && len(r.Tags) == 0:
-		return fmt.Errorf("effect %q needs tags", r.Effect)
-	case slices.Contains(readEffects, r.Effect) && method != "" && method != http.MethodGet:
-		return fmt.Errorf("effect %q applies only to GET", r.Effect)
-	case slices.Contains(operationEffects, r.Effect) && (method == http.MethodGet || method == http.MethodHead):
-		return fmt.Errorf("effect %q needs an operation, and %s starts none", r.Effect, method)
+	case kind.Site == faultspec.AzureRead && method != "" && method != http.MethodGet:
+		return fmt.Errorf("%s applies only to GET", r.Effect)
+	case kind.Site == faultspec.AzureOperation && (method == http.MethodGet || method == http.MethodHead):
+		return fmt.Errorf("%s needs an operation, and %s starts none", r.Effect, method)
 	}
-	return nil
+	return kind.Check(r.values())
 }
 
-func (r Rule) matches(method, caller string, target Target) bool {
-	if target.Type == "login" && r.Type == "" {
-		return false
-	}
-	return matchWord(r.Method, method) && matchWord(r.Type, target.Type) && matchWord(r.Action, target.Action) &&
-		glob.Selects(r.Group, target.Group) && glob.Selects(r.Name, target.Name) && glob.Selects(r.Caller, caller)
+func (r Rule) selector() armselect.Selector {
+	return armselect.Selector{Method: r.Method, Caller: r.Caller, Group: r.Group, Type: r.Type, Name: r.Name, Action: r.Action}
 }
 
-func matchWord(want, got string) bool { return want == "" || strings.EqualFold(want, got) }
+func (r Rule) values() faultspec.Values {
+	return faultspec.Values{
+		Nth: r.Nth, Count: r.Count, Share: r.Share, Status: r.Status, Instances: r.Instances, Code: r.Code,
+		Delay: r.Delay, RetryAfter: r.RetryAfter, Tags: r.Tags,
+	}
+}

@@ -11,19 +11,21 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+
+	"github.com/azsim/azsim/internal/armselect"
 )
 
 // outsider is the caller behind [Server.Outsider], and behind faults that change resources.
-const outsider = "outsider"
+const outsider = armselect.Outsider
 
-// door is one way into the server.
-type door struct {
+// access says how a request reached the server, and so what it may do.
+type access struct {
 	server *Server
-	// inProcess doors accept the token of azcore's fake credential.
+	// inProcess requests may carry the token of azcore's fake credential.
 	inProcess bool
 	// caller, if set, replaces the token's principal in rules, events and the log.
 	caller string
-	// private doors need no token, and skip throttling, faults and the log.
+	// private requests need no token, and skip throttling and the log. readOnly ones skip faults too.
 	private, readOnly bool
 }
 
@@ -32,7 +34,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.router.Se
 
 // RoundTrip answers a request in process, whatever its host.
 func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
-	return door{server: s, inProcess: true}.RoundTrip(r)
+	return access{server: s, inProcess: true}.RoundTrip(r)
 }
 
 // Do is RoundTrip, for the Azure SDK.
@@ -41,19 +43,20 @@ func (s *Server) Do(r *http.Request) (*http.Response, error) { return s.RoundTri
 // As is like the server's own transport, but rules, events and the log know
 // its requests by the name caller, whichever principal has logged in.
 func (s *Server) As(caller string) http.RoundTripper {
-	return door{server: s, inProcess: true, caller: caller}
+	return access{server: s, inProcess: true, caller: caller}
 }
 
 // Observer returns a transport that reads without leaving a trace: it needs no
 // token, and meets no throttling, fault or log. It refuses writes.
 func (s *Server) Observer() http.RoundTripper {
-	return door{server: s, caller: "observer", private: true, readOnly: true}
+	return access{server: s, caller: "observer", private: true, readOnly: true}
 }
 
 // Outsider is like Observer, but can write, as someone in the portal might.
-// Events name its caller "outsider".
+// Events name its caller "outsider". It meets only the faults whose Caller is
+// exactly "outsider" or "user".
 func (s *Server) Outsider() http.RoundTripper {
-	return door{server: s, caller: outsider, private: true}
+	return access{server: s, caller: outsider, private: true}
 }
 
 // ClientOptions returns options that point an SDK client at the server, in
@@ -73,15 +76,15 @@ func (c credential) GetToken(context.Context, policy.TokenRequestOptions) (azcor
 	return azcore.AccessToken{Token: string(c), ExpiresOn: time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)}, nil
 }
 
-func (d door) RoundTrip(r *http.Request) (*http.Response, error) {
+func (a access) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Body != nil {
 		defer func() { _ = r.Body.Close() }() // it has been read, or is not wanted
 	}
 	if err := r.Context().Err(); err != nil {
 		return nil, err
 	}
-	w := &recorder{door: d, header: http.Header{}, status: http.StatusOK}
-	d.server.router.ServeHTTP(w, r)
+	w := &recorder{access: a, header: http.Header{}, status: http.StatusOK}
+	a.server.router.ServeHTTP(w, r)
 	if w.err != nil {
 		return nil, w.err
 	}
@@ -90,7 +93,7 @@ func (d door) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // recorder is the http.ResponseWriter of a request in process.
 type recorder struct {
-	door   door
+	access access
 	header http.Header
 	status int
 	body   []byte

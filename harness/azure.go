@@ -86,7 +86,7 @@ func traceAzure(e fakearm.Event) trace.Event {
 	event := trace.Event{Kind: trace.KindAzure, Actor: e.Caller, Verb: string(e.Kind), Object: e.ResourceID, Detail: e.String(), Azure: &e}
 	switch e.Kind {
 	case fakearm.FaultFired:
-		event.Kind, event.Verb, event.Outcome = trace.KindFault, string(kindOfEffect(e)), e.ErrorCode
+		event.Kind, event.Verb, event.Outcome = trace.KindFault, e.Fault, e.ErrorCode
 	case fakearm.InstanceChanged:
 		event.Outcome = e.ProvisioningState + " " + e.PowerState
 	default:

@@ -118,3 +118,21 @@ func TestHeldAndLaggingThingsArriveLater(t *testing.T) {
 		})
 	}
 }
+
+func TestAReleasedHoldHoldsNoMore(t *testing.T) {
+	for _, text := range []string{"hold-request PUT resourceGroups", "kube-hold create secrets"} {
+		pass(t, harness.Embedded, harness.Options{}, func(w *harness.World) error {
+			create := func(name string) error { return w.Client().Create(w.Context(), widget(name)) }
+			fault, err := w.Inject(parse(t, text))
+			if err := errors.Join(err, startWidgets(w), create("a"), w.Advance(10*time.Second)); err != nil {
+				return err
+			}
+			fault.Release()
+			err = errors.Join(create("b"), w.Until(time.Minute, widgetsReady(w, 2)))
+			if fault.Hits() != 1 {
+				t.Errorf("%s: %d hits; want 1", text, fault.Hits())
+			}
+			return err
+		})
+	}
+}

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -9,6 +10,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/azsim/azsim/internal/armselect"
+	"github.com/azsim/azsim/internal/faultspec"
 )
 
 // ParseFault reads the words of a fault, and validates it:
@@ -23,11 +27,11 @@ func ParseFault(words []string) (Fault, error) {
 	if len(words) == 0 {
 		return Fault{}, errors.New("want a fault: KIND [METHOD] [TARGET] [option=value]")
 	}
-	f := Fault{Kind: FaultKind(words[0])}
-	traits := f.Kind.traits()
-	if traits.class == 0 {
-		return Fault{}, f.Validate()
+	kind, err := faultspec.Lookup(words[0])
+	if err != nil {
+		return Fault{}, err
 	}
+	f := Fault{Kind: FaultKind(kind.Name)}
 	given := map[string]bool{}
 	for i, word := range words[1:] {
 		var err error
@@ -35,8 +39,8 @@ func ParseFault(words []string) (Fault, error) {
 		case isOption && given[name]:
 			err = fmt.Errorf("option %q is given twice", name)
 		case isOption:
-			given[name], err = true, f.set(traits, name, value)
-		case i == 0 && traits.isMethod(word):
+			given[name], err = true, f.set(kind, name, value)
+		case i == 0 && isMethod(kind, word):
 			f.Method = word
 		case f.Target == "":
 			f.Target = word
@@ -50,16 +54,19 @@ func ParseFault(words []string) (Fault, error) {
 	return f, f.Validate()
 }
 
-func (f *Fault) set(traits faultTraits, name, value string) error {
+func (f *Fault) set(kind faultspec.Kind, name, value string) error {
+	if err := kind.CheckOption(name); err != nil {
+		return err
+	}
 	for _, option := range f.options() {
-		if option.name == name && traits.takes(name) {
-			if err := option.value.Set(value); err != nil {
-				return fmt.Errorf("%s=%s: %w", name, value, err)
-			}
-			return nil
+		if option.name != name {
+			continue
+		}
+		if err := option.value.Set(value); err != nil {
+			return fmt.Errorf("%s=%s: %w", name, value, err)
 		}
 	}
-	return traits.unknownOption(name)
+	return nil
 }
 
 // Words returns the fault in the form that [ParseFault] reads.
@@ -86,13 +93,17 @@ func (f *Fault) options() []faultOption {
 	text := func(field *string) flag.Value {
 		return scalar[string]{field, "", func(s string) (string, error) { return s, nil }}
 	}
+	// As in a script's expectations, "action=" asks for requests that have none.
+	orNone := func(field *string) flag.Value {
+		return scalar[string]{field, "", func(s string) (string, error) { return cmp.Or(s, armselect.None), nil }}
+	}
 	number := func(field *int) flag.Value { return scalar[int]{field, "a whole number", strconv.Atoi} }
 	duration := func(field *time.Duration) flag.Value {
 		return scalar[time.Duration]{field, "a duration such as 30s", time.ParseDuration}
 	}
 	share := scalar[float64]{&f.Share, "a number from 0 to 1", func(s string) (float64, error) { return strconv.ParseFloat(s, 64) }}
 	return []faultOption{
-		{"action", text(&f.Action)}, {"group", text(&f.Group)}, {"caller", text(&f.Caller)},
+		{"action", orNone(&f.Action)}, {"group", orNone(&f.Group)}, {"caller", text(&f.Caller)},
 		{"after", duration(&f.After)}, {"for", duration(&f.For)},
 		{"nth", number(&f.Nth)}, {"count", number(&f.Count)}, {"share", share},
 		{"status", number(&f.Status)}, {"code", text(&f.Code)}, {"message", text(&f.Message)},

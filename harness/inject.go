@@ -9,21 +9,24 @@ import (
 
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/internal/scheduler"
+	"github.com/azsim/azsim/internal/faultspec"
 )
 
 // Injected is a fault that has been put into a world.
 type Injected struct {
 	fault Fault
+	kind  faultspec.Kind
 	since time.Duration // when it was injected
 
 	mu sync.Mutex
 	// rule is set if the fake applies the fault. The harness applies the others.
-	rule          *fakearm.Fault
-	matches, hits int
-	released      chan struct{}
-	life          context.Context
-	remove        context.CancelFunc
-	over          bool // the run has ended
+	rule    *fakearm.Fault
+	counter *faultspec.Counter
+	hits    int
+	// life ends when the fault is removed, or when a hold is released.
+	life context.Context
+	end  context.CancelFunc
+	over bool // the run has ended
 }
 
 // Inject puts a fault into the world.
@@ -34,8 +37,14 @@ func (w *World) Inject(fault Fault) (*Injected, error) {
 	if fault.NeedsFake() && w.Azure() == nil {
 		return nil, fmt.Errorf("fault %s needs the fake Azure", fault.Kind)
 	}
-	in := &Injected{fault: fault, since: w.Elapsed(), released: make(chan struct{})}
-	in.life, in.remove = context.WithCancel(w.Context())
+	kind, _ := faultspec.Lookup(string(fault.Kind)) // Validate has found it
+	values := fault.values()
+	if fault.Kind == FaultCrashBefore || fault.Kind == FaultCrashAfter {
+		values.Nth = max(values.Nth, 1) // once, unless a count says otherwise: the process could never get on
+	}
+	in := &Injected{fault: fault, kind: kind, since: w.Elapsed()}
+	in.counter = faultspec.NewCounter(values, w.Seed(), kind.Effect, fmt.Sprint(fault.azureSelector()))
+	in.life, in.end = context.WithCancel(w.Context())
 	switch {
 	case fault.Kind == FaultCrash || fault.Kind == FaultWatchBreak:
 		w.scheduler.Post(&scheduler.Gate{
@@ -43,13 +52,13 @@ func (w *World) Inject(fault Fault) (*Injected, error) {
 			Open: func() { w.faults.strike(in) },
 		})
 	// Requests that the fake held would race with each other on release.
-	case fault.Kind != FaultHoldRequest && fault.Kind.traits().effect != "":
+	case fault.Kind != FaultHoldRequest && kind.OfAzure():
 		var err error
 		if in.rule, err = w.azure.inject(fault.rule(time.Now())); err != nil {
 			return nil, err
 		}
 	}
-	if fault.For > 0 && (fault.Kind == FaultHold || fault.Kind == FaultHoldRequest || fault.Kind == FaultKubeHold) {
+	if fault.For > 0 && kind.Holds {
 		w.scheduler.Post(&scheduler.Gate{
 			ID: "release " + fault.String(), Life: in.life,
 			Delay: scheduler.Delay{Fixed: fault.After + fault.For, Usual: time.Microsecond}, Open: in.Release,
@@ -88,7 +97,8 @@ func (in *Injected) Hits() int {
 	return in.hits
 }
 
-// Release lets go of the requests and operations that the fault holds.
+// Release lets go of the requests and operations that the fault holds. It holds
+// no more after that. Release does nothing to a kind of fault that holds nothing.
 func (in *Injected) Release() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -98,13 +108,13 @@ func (in *Injected) Release() {
 	if in.rule != nil {
 		in.rule.Release()
 	}
-	close(in.released)
-	in.released = make(chan struct{})
+	if in.kind.Holds {
+		in.end()
+	}
 }
 
 // Remove releases what the fault holds and ends it.
 func (in *Injected) Remove() {
-	in.Release()
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.over {
@@ -113,7 +123,7 @@ func (in *Injected) Remove() {
 	if in.rule != nil {
 		in.rule.Remove()
 	}
-	in.remove()
+	in.end()
 }
 
 // detach keeps the count of hits and lets go of the world.

@@ -2,13 +2,14 @@ package harness
 
 import (
 	"cmp"
-	"math"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/azsim/azsim/harness/internal/gateway"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/armselect"
+	"github.com/azsim/azsim/internal/faultspec"
 	"github.com/azsim/azsim/internal/glob"
 )
 
@@ -28,10 +29,8 @@ func (fs *faults) Intercept(request trace.Event) (verdict gateway.Verdict) {
 			return verdict
 		case FaultCrashAfter:
 			verdict.Served = func() { fs.crash(request.Actor, f) }
-		default:
-			in.mu.Lock()
-			verdict.Hold = in.released
-			in.mu.Unlock()
+		case FaultKubeHold, FaultHoldRequest:
+			verdict.Hold = in.life.Done()
 		}
 	}
 	return verdict
@@ -40,7 +39,8 @@ func (fs *faults) Intercept(request trace.Event) (verdict gateway.Verdict) {
 // Lag applies faults to a watch event.
 func (fs *faults) Lag(event trace.Event) (lag time.Duration) {
 	for _, in := range fs.all() {
-		if f := in.fault; f.Kind == FaultWatchLag && f.selectsKube(event.Actor, event.Kube.Resource, event.Kube.Name) && fs.hit(in, event) {
+		f := in.fault
+		if f.Kind == FaultWatchLag && f.selectsKube(event.Actor, event.Kube.Resource, event.Kube.Name) && fs.hit(in, event) {
 			lag = max(lag, f.Delay)
 		}
 	}
@@ -79,18 +79,11 @@ func (fs *faults) hit(in *Injected, on trace.Event) bool {
 	if in.life.Err() != nil || age < f.After || f.For > 0 && age >= f.After+f.For {
 		return false
 	}
-	if f.Kind.traits().class == inProcess && !fs.world.Running(on.Actor) { // an actor cannot crash
+	if in.kind.Site == faultspec.Process && !fs.world.Running(on.Actor) { // such as the user, who cannot crash
 		return false
 	}
-	limit := f.Count
-	if limit == 0 && (f.Nth > 0 || f.Kind == FaultCrashBefore || f.Kind == FaultCrashAfter) {
-		limit = 1
-	}
-	spared := f.Share > 0 && float64(s.Draw("share "+string(f.Kind)+" "+on.Actor+" "+on.Verb+" "+on.Object)) > f.Share*math.MaxUint64
-
 	in.mu.Lock()
-	in.matches++
-	fires := in.matches >= f.Nth && (limit == 0 || in.hits < limit) && !spared
+	fires := in.counter.Next(in.hits)
 	if fires {
 		in.hits++
 	}
@@ -106,14 +99,12 @@ func (fs *faults) hit(in *Injected, on trace.Event) bool {
 
 // selects reports whether f is for the harness to apply to this request.
 func (f Fault) selects(request trace.Event) bool {
-	if f.Method != "" && !strings.EqualFold(f.Method, request.Verb) {
-		return false
-	}
 	switch f.Kind {
 	case FaultCrashBefore, FaultCrashAfter:
 		return request.IsWriteRequest() && glob.Selects(f.Target, request.Actor)
 	case FaultKubeError, FaultKubeLostReply, FaultKubeHold:
-		return request.Kind == trace.KindKube && f.selectsKube(request.Actor, request.Kube.Resource, request.Kube.Name)
+		return request.Kind == trace.KindKube && glob.Selects(f.Method, request.Verb) &&
+			f.selectsKube(request.Actor, request.Kube.Resource, request.Kube.Name)
 	case FaultHoldRequest:
 		return request.Kind == trace.KindARM && f.selectsAzure(request)
 	default:
@@ -130,11 +121,8 @@ func (f Fault) selectsKube(caller, resource, name string) bool {
 }
 
 func (f Fault) selectsAzure(request trace.Event) bool {
-	target := request.Target()
-	wantType, wantName := f.azureTarget()
-	if target.Type == "login" && wantType == "" { // as in the fake's own rules
-		return false
-	}
-	return glob.Selects(f.Caller, request.Actor) && glob.Selects(wantType, target.Type) && glob.Selects(wantName, target.Name) &&
-		glob.Selects(f.Action, target.Action) && glob.Selects(f.Group, target.Group)
+	to := request.Target()
+	return f.azureSelector().Strikes(armselect.Call{
+		Method: request.Verb, Caller: request.Actor, Group: to.Group, Type: to.Type, Name: to.Name, Action: to.Action,
+	})
 }

@@ -3,6 +3,7 @@
 package glob
 
 import (
+	"fmt"
 	"path"
 	"strings"
 )
@@ -19,3 +20,16 @@ func Match(pattern, name string) bool {
 
 // Selects is [Match] for a pattern that may be left out, and then fits every name.
 func Selects(pattern, name string) bool { return pattern == "" || Match(pattern, name) }
+
+// Check reports the first pattern that is malformed.
+func Check(patterns ...string) error {
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("bad pattern %.40q: %w", pattern, err)
+		}
+	}
+	return nil
+}
+
+// IsPlain reports whether a pattern has no wildcard, and so can be checked for spelling.
+func IsPlain(pattern string) bool { return !strings.ContainsAny(pattern, `*?[\`) }

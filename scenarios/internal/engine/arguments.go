@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -213,13 +212,10 @@ func parseDuration(text string) (time.Duration, error) {
 type pattern string
 
 func parsePattern(text string) (pattern, error) {
-	if _, err := path.Match(text, ""); err != nil {
-		return "", fmt.Errorf("bad pattern %.40q", text)
-	}
-	return pattern(strings.ToLower(text)), nil
+	return pattern(strings.ToLower(text)), glob.Check(text)
 }
 
 // isPlain reports whether p has no wildcard, and so can be checked for spelling.
-func (p pattern) isPlain() bool { return !strings.ContainsAny(string(p), `*?[\`) }
+func (p pattern) isPlain() bool { return glob.IsPlain(string(p)) }
 
 func (p pattern) matches(text string) bool { return glob.Match(string(p), text) }

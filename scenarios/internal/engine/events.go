@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +14,7 @@ import (
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
-	"github.com/azsim/azsim/internal/armtype"
+	"github.com/azsim/azsim/internal/armselect"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/scenarios/internal/condition"
 )
@@ -106,44 +105,27 @@ func holdsForJSON(c *condition.Condition, document []byte) (bool, error) {
 	return c.Holds(self)
 }
 
-// armCall is what requests to Azure and their operations are both selected by.
-type armCall struct {
-	method                string
-	target                target
-	action, group, caller pattern
-}
-
-const anyWrite = "WRITE"
-
-func (a *arguments) armCall() armCall {
-	call := armCall{
-		method: a.oneOf(http.MethodGet, http.MethodHead, http.MethodPut, http.MethodPatch, http.MethodPost, http.MethodDelete, anyWrite),
-		action: a.pattern("action"), group: a.pattern("group"), caller: a.caller(),
-	}
-	if call.action.isPlain() {
-		a.check(armtype.CheckAction(string(call.action)))
-	}
-	if text, given := a.name(); given {
-		var err error
-		call.target, err = parseTarget(text)
-		a.check(err)
-	}
-	return call
-}
-
-func (c armCall) matches(to fakearm.Target) bool {
-	return c.target.matches(to.Type, to.Name) && c.action.matches(to.Action) && c.group.matches(to.Group)
-}
-
-func (c armCall) sentBy(caller, method string, writes bool) bool {
-	return (c.method == "" || c.method == method || c.method == anyWrite && writes) && c.caller.matches(caller)
+// azureSelector takes the words that requests to Azure and their operations are both selected by.
+func (a *arguments) azureSelector() armselect.Selector {
+	method := a.oneOf(armselect.Methods()...)
+	text, _ := a.name()
+	selector, err := armselect.ParseTarget(text)
+	selector.Method, selector.Caller = method, string(a.caller())
+	selector.Action = cmp.Or(string(a.pattern("action")), armselect.None)
+	selector.Group = cmp.Or(string(a.pattern("group")), armselect.None)
+	a.check(cmp.Or(err, selector.CheckSpelling()))
+	return selector
 }
 
 func armRequests(a *arguments) matcher {
-	call, expression, status := a.armCall(), a.expression(), a.httpStatus()
+	selector, expression, status := a.azureSelector(), a.expression(), a.httpStatus()
 	return func(e trace.Event) (bool, error) {
-		if e.Kind != trace.KindARM || !call.sentBy(e.Actor, e.Verb, e.IsWrite()) || !status.matches(e.Outcome) ||
-			!call.matches(e.Target()) {
+		if e.Kind != trace.KindARM || !status.matches(e.Outcome) {
+			return false, nil
+		}
+		to := e.Target()
+		call := armselect.Call{Method: e.Verb, Caller: e.Actor, Group: to.Group, Type: to.Type, Name: to.Name, Action: to.Action}
+		if !selector.Matches(call) {
 			return false, nil
 		}
 		return holdsForJSON(expression, e.ARM.Body)
@@ -151,15 +133,16 @@ func armRequests(a *arguments) matcher {
 }
 
 func operations(a *arguments) matcher {
-	call, kind := a.armCall(), fakearm.OperationEnded
+	selector, kind := a.azureSelector(), fakearm.OperationEnded
 	status := a.status("", "succeeded", "failed", "canceled")
 	if status == "" {
 		kind = fakearm.OperationStarted
 	}
 	return func(e trace.Event) (bool, error) {
 		op := e.Azure
-		return e.Kind == trace.KindAzure && op.Kind == kind && status.matches(op.Status) && call.sentBy(op.Caller, op.Method, true) &&
-			call.matches(fakearm.Target{Group: op.Group, Type: op.Type, Name: op.Name, Action: op.Action}), nil
+		return e.Kind == trace.KindAzure && op.Kind == kind && status.matches(op.Status) && selector.Matches(armselect.Call{
+			Method: op.Method, Caller: op.Caller, Group: op.Group, Type: op.Type, Name: op.Name, Action: op.Action,
+		}), nil
 	}
 }
 

@@ -2,12 +2,14 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/azsim/azsim/harness"
-	"github.com/azsim/azsim/internal/armtype"
+	"github.com/azsim/azsim/internal/armselect"
+	"github.com/azsim/azsim/internal/faultspec"
 	"github.com/azsim/azsim/internal/input"
 )
 
@@ -23,6 +25,9 @@ func parseFault(c *checker, a *arguments) (action, error) {
 	fault, err := harness.ParseFault(a.rest())
 	if err != nil {
 		return nil, err
+	}
+	if fault.Kind == harness.FaultHoldRequest && fault.Caller == userName {
+		return nil, errors.New("the script would wait for its own request for ever; use hold, which holds the operation")
 	}
 	if fault.NeedsFake() {
 		c.needsFake()
@@ -41,24 +46,21 @@ func parseFault(c *checker, a *arguments) (action, error) {
 // checkFaultNames catches the misspellings that would make a fault never fire.
 func checkFaultNames(fault harness.Fault) error {
 	err := checkCaller(cmp.Or(fault.Caller, "*"), callers)
-	if err == nil && pattern(fault.Action).isPlain() {
-		err = armtype.CheckAction(fault.Action)
-	}
-	if err != nil || fault.Target == "" {
+	kind, _ := faultspec.Lookup(string(fault.Kind)) // ParseFault has found it
+	resource, _, _ := strings.Cut(fault.Target, "/")
+	switch {
+	case err != nil:
 		return err
-	}
-	switch kind := string(fault.Kind); {
-	case strings.HasPrefix(kind, "crash"):
+	case kind.OfAzure():
+		selector, _ := armselect.ParseTarget(fault.Target) // likewise
+		selector.Action = fault.Action
+		return selector.CheckSpelling()
+	case kind.Site == faultspec.Process:
 		return checkCaller(fault.Target, processes)
-	case strings.HasPrefix(kind, "kube-"), strings.HasPrefix(kind, "watch-"):
-		if resource, _, _ := strings.Cut(fault.Target, "/"); pattern(resource).isPlain() {
-			return checkResource(resource)
-		}
-		return nil
-	default:
-		_, err := parseTarget(fault.Target)
-		return err
+	case resource != "" && pattern(resource).isPlain():
+		return checkResource(resource)
 	}
+	return nil
 }
 
 // knownFault checks that an earlier line injects a fault of that name.
@@ -85,7 +87,6 @@ func parseRelease(c *checker, a *arguments) (action, error) {
 
 func parseClear(c *checker, a *arguments) (action, error) {
 	return c.forFaults(a.optionalWord(), func(fault *namedFault) {
-		fault.Release()
 		fault.Remove()
 		fault.cleared = true
 	})

@@ -122,7 +122,7 @@ func parseOutsidePut(a *arguments) action {
 	return func(r *Run) error { return r.sendOutside(http.MethodPut, id, body) }
 }
 
-// sendOutside makes a request that no fault and no bucket of the controllers' meets.
+// sendOutside makes a request that meets no bucket, and only the faults that name the script as their caller.
 func (r *Run) sendOutside(method, id string, body []byte) error {
 	address := url.URL{Scheme: "https", Host: fakearm.Host, Path: id, RawQuery: "api-version=" + outsideVersion}
 	req, err := http.NewRequestWithContext(r.World.Context(), method, address.String(), bytes.NewReader(body))

@@ -1,67 +1,19 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
-	"regexp"
-	"slices"
-	"strings"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/azsim/azsim/fakearm"
-	"github.com/azsim/azsim/internal/armtype"
+	"github.com/azsim/azsim/internal/armselect"
 )
 
-// target is TYPE/NAME/TYPE/NAME. The zero value matches everything.
-type target struct {
-	text  string
-	kind  string // the types alone, as fakearm writes them
-	names []pattern
-}
-
-var (
-	typeWord   = regexp.MustCompile(`^[A-Za-z]\w*$`)
-	methodWord = regexp.MustCompile(`^[A-Z]{2,7}$`)
-)
-
-func parseTarget(text string) (target, error) {
-	t := target{text: text}
-	var types []string
-	for pair := range slices.Chunk(strings.Split(text, "/"), 2) {
-		if !typeWord.MatchString(pair[0]) || slices.Contains(pair, "") {
-			return t, fmt.Errorf("%.80q is not TYPE/NAME/TYPE/NAME, such as virtualMachineScaleSets/demo-mp-0", text)
-		}
-		if err := armtype.Check(pair[0]); err != nil {
-			return t, err
-		}
-		// A misspelt method would pass for a type, and match nothing.
-		if !armtype.IsCommon(pair[0]) && methodWord.MatchString(text) {
-			return t, fmt.Errorf("%.40q is neither a method nor a resource type", text)
-		}
-		if types = append(types, pair[0]); len(pair) == 2 {
-			name, err := parsePattern(pair[1])
-			if err != nil {
-				return t, err
-			}
-			t.names = append(t.names, name)
-		}
-	}
-	t.kind = strings.Join(types, "/")
-	return t, nil
-}
-
-// matches takes a type and a name in the words of fakearm.Target.
-func (t target) matches(kind, name string) bool {
-	if t.kind != "" && !strings.EqualFold(t.kind, kind) {
-		return false
-	}
-	for _, want := range t.names {
-		var got string
-		if got, name, _ = strings.Cut(name, "/"); !want.matches(got) {
-			return false
-		}
-	}
-	return true
+// parseTarget reads TYPE/NAME/TYPE/NAME, and checks its spelling.
+func parseTarget(text string) (armselect.Selector, error) {
+	selector, err := armselect.ParseTarget(text)
+	return selector, cmp.Or(err, selector.CheckSpelling())
 }
 
 // pathOf writes a type and a name as a target.
@@ -69,15 +21,17 @@ func pathOf(kind, name string) string { return fakearm.Target{Type: kind, Name: 
 
 // resources selects Azure resources: a target and its options.
 type resources struct {
-	target
-	group pattern
+	text   string // the target as it was written
+	target armselect.Selector
+	group  pattern
 	filter
 }
 
 func (a *arguments) resources() resources {
 	selected := resources{group: a.pattern("group"), filter: a.filter()}
 	var err error
-	selected.target, err = parseTarget(a.word("the target"))
+	selected.text = a.word("the target")
+	selected.target, err = parseTarget(selected.text)
 	a.check(err)
 	return selected
 }
@@ -90,7 +44,8 @@ func (r *Run) findAzure(selected resources) ([]fakearm.Resource, error) {
 	}
 	var found []fakearm.Resource
 	for _, resource := range r.Azure.Resources() {
-		if len(found) == selected.first || !selected.matches(resource.Type, resource.Name) || !selected.group.matches(resource.Group) {
+		named := selected.target.Matches(armselect.Call{Type: resource.Type, Name: resource.Name})
+		if len(found) == selected.first || !named || !selected.group.matches(resource.Group) {
 			continue
 		}
 		if selected.where != nil {

@@ -1,17 +1,15 @@
 package serve
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/gorilla/mux"
 
 	"github.com/azsim/azsim/fakearm"
-	"github.com/azsim/azsim/internal/armtype"
+	"github.com/azsim/azsim/internal/armselect"
 )
 
 // rule is a [fakearm.Rule] in JSON. Its window counts from its injection, on Azure's clock.
@@ -43,21 +41,14 @@ type rule struct {
 func (r rule) at(now time.Time) fakearm.Rule {
 	converted := fakearm.Rule{
 		Effect: r.Effect, Method: r.Method, Group: r.Group, Type: r.Type, Name: r.Name, Action: r.Action, Caller: r.Caller,
-		Nth: r.Nth, Count: r.Count, From: now.Add(time.Duration(r.After)), Share: r.Share, Status: r.Status, Code: r.Code, Message: r.Message,
+		Nth: r.Nth, Count: r.Count, From: now.Add(time.Duration(r.After)), Share: r.Share,
+		Status: r.Status, Code: r.Code, Message: r.Message,
 		RetryAfter: time.Duration(r.RetryAfter), Delay: time.Duration(r.Delay), Instances: r.Instances, Tags: r.Tags,
 	}
 	if r.For != 0 {
 		converted.Until = converted.From.Add(time.Duration(r.For))
 	}
 	return converted
-}
-
-func (r rule) checkSpelling() error {
-	err := armtype.CheckAction(r.Action)
-	for word := range strings.SplitSeq(r.Type, "/") {
-		err = cmp.Or(err, armtype.Check(word))
-	}
-	return err
 }
 
 type fault struct {
@@ -79,7 +70,7 @@ func (c *control) addFault(r *http.Request) (any, error) {
 	if err := decode(r, &f.rule); err != nil {
 		return nil, err
 	}
-	if err := f.checkSpelling(); err != nil {
+	if err := (armselect.Selector{Type: f.Type, Name: f.Name, Action: f.Action}).CheckSpelling(); err != nil {
 		return nil, err
 	}
 	c.mu.Lock()
