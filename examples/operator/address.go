@@ -2,7 +2,7 @@
 // gives each Address a public IP address in Azure.
 //
 // Built with -tags=racy, it has a race that leaks public IP addresses.
-// docs/your-controllers.md finds, replays and fixes it.
+// docs/go-library.md finds, replays and fixes it.
 //
 // +kubebuilder:object:generate=true
 // +groupName=example.azsim.test

@@ -1,6 +1,6 @@
 package operator_test
 
-// These tests do what docs/your-controllers.md tells its reader to do.
+// These tests do what docs/go-library.md tells its reader to do.
 
 import (
 	"os"
@@ -60,7 +60,7 @@ func newModule(t *testing.T, test string) string {
 
 func TestTheGuidesFirstTestPassesInAModuleOfItsOwn(t *testing.T) {
 	g := NewWithT(t)
-	_, test, _ := strings.Cut(read(g, "../../docs/your-controllers.md"), "```go\n")
+	_, test, _ := strings.Cut(read(g, "../../docs/go-library.md"), "```go\n")
 	test, _, _ = strings.Cut(test, "```")
 	g.Expect(strings.Count(test, "\n")).To(BeNumerically("<=", 40))
 	module := newModule(t, test)

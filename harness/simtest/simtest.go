@@ -14,7 +14,7 @@
 //	AZSIM_FAULTS  the faults of an explored run, one after another with " ; " between
 //	AZSIM_KUBE    embedded or envtest, for a Config that names neither
 //
-// docs/your-controllers.md is the guide.
+// docs/go-library.md is the guide.
 package simtest
 
 import (
