@@ -76,7 +76,7 @@ func (w *World) addCluster(name, host string, server *gateway.Server) (*Cluster,
 		w.scheduler.Stop(err)
 		return nil, err
 	}
-	c.inner.SetWebhooks(c.webhooks.For)
+	c.inner.SetWebhooks(gateway.Webhooks{Transport: gateway.Transport(c.callService), Conventional: c.webhooks.Conventional})
 	took := w.wallTime().Sub(began)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -113,12 +113,13 @@ func (c *Cluster) Name() string { return c.name }
 func (c *Cluster) hostname() string { return (&url.URL{Host: c.host}).Hostname() }
 
 // Reader returns a client that only looks: it takes no time, leaves no trace and
-// sees the present.
+// sees the present. It calls no conversion webhook, so a kind that has one can be
+// read only in the version in which it is stored.
 func (c *Cluster) Reader() client.Reader { return c.inner.Reader(c.world.harness.scheme) }
 
 // Objects returns the JSON of every object of a kind, ordered by namespace and
 // name. It looks as [Cluster.Reader] does, but decodes and copies nothing, so the
-// bytes must not be changed.
+// bytes must not be changed. A kind with a conversion webhook comes as it is stored.
 func (c *Cluster) Objects(kind schema.GroupKind) [][]byte { return c.inner.Documents(kind) }
 
 // Look returns the cluster's API, for reads only and whatever a request's host.

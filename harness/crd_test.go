@@ -2,6 +2,7 @@ package harness_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,7 +30,7 @@ func asserting(test func(*harness.World, Gomega)) func(*harness.World) error {
 // fromYAML returns the object that the formatted text describes.
 func fromYAML(format string, args ...any) *unstructured.Unstructured {
 	object := &unstructured.Unstructured{}
-	if err := yaml.Unmarshal(fmt.Appendf(nil, format, args...), object); err != nil {
+	if err := yaml.Unmarshal(fmt.Appendf(nil, strings.ReplaceAll(format, "\t", " "), args...), object); err != nil {
 		panic(err)
 	}
 	return object

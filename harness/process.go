@@ -85,9 +85,10 @@ func (p *Process) AzureCredential() azcore.TokenCredential { return p.world.azur
 // it until the process crashes. The manager opens no listeners, and its Scheme
 // is the harness's unless options give one.
 //
-// Admission webhooks that setup registers under their conventional paths, as the
-// builder does, are called for the cluster's writes. While no process that serves
-// them is up, those writes fail.
+// Webhooks that setup registers are called as the cluster's webhook configurations
+// and CRDs say. A kind that no configuration names has the admission webhooks
+// under its conventional paths, which are the builder's. While no process that
+// serves those is up, writes to the kind fail.
 //
 // If the manager gives up, as when it loses its lease, the process exits, and is
 // restarted ten seconds later as a kubelet would restart it.

@@ -255,15 +255,3 @@ func storesBuiltInKinds(w *simtest.World) {
 		}))
 	}
 }
-
-func TestUnconventionalWebhookPathIsNamed(t *testing.T) {
-	simtest.New(t, harness.Config{}).Run(t, func(w *simtest.World) {
-		err := w.Start("operator", func(p *harness.Process) error {
-			return p.StartManager(w.Kube(), ctrl.Options{}, func(mgr ctrl.Manager) error {
-				mgr.GetWebhookServer().Register("/check-pods", &admission.Webhook{})
-				return nil
-			})
-		})
-		NewWithT(w).Expect(err).To(MatchError(ContainSubstring(`webhook path "/check-pods" is not supported`)))
-	})
-}

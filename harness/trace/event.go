@@ -44,8 +44,8 @@ const (
 	// KindReconciled is the end of a reconcile. Outcome is ok, requeue, error or
 	// panic; Detail holds the delay, the error or the stack.
 	KindReconciled Kind = "reconciled"
-	// KindWebhook is the verdict of one of Actor's admission webhooks. Verb is its
-	// path; Outcome is allowed, patched, denied, or error if it gave none.
+	// KindWebhook is the verdict of one of Actor's webhooks. Verb is its path;
+	// Outcome is allowed, patched, denied, converted, or error if it gave none.
 	KindWebhook Kind = "webhook"
 	// KindAzure is a change inside the fake Azure. Real Azure reports none.
 	KindAzure Kind = "azure"

@@ -111,6 +111,16 @@ func (d *Definition) Version(name string) *apiextensionsv1.CustomResourceDefinit
 	return nil
 }
 
+// Serves reports whether requests may name a version.
+func (d *Definition) Serves(version string) bool {
+	return d.Version(version) != nil && d.Version(version).Served
+}
+
+// Stores reports whether a version is the one in which objects are written to storage.
+func (d *Definition) Stores(version string) bool {
+	return d.Version(version) != nil && d.Version(version).Storage
+}
+
 // Schema returns the schema of a version, or nil if d has no such version.
 func (d *Definition) Schema(version string) (*structuralschema.Structural, error) {
 	if compile := d.schemas[version]; compile != nil {

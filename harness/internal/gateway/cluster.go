@@ -21,16 +21,20 @@ type Cluster struct {
 	life       context.Context
 	stop       context.CancelFunc
 	collector  *collector
+	webhooks   Webhooks
 
 	// writing makes a write and its mirroring one act. Only on the wall clock is
 	// it ever contended.
 	writing sync.Mutex
+	// nextUIDs holds the uids that webhooks or dry runs have shown for objects that
+	// are not stored yet. It is guarded by writing.
+	nextUIDs map[string]string
 
 	mu sync.Mutex
 	mirror
-	watches       []*watch
-	watchesOpened int
-	webhooks      Webhooks
+	watches        []*watch
+	watchesOpened  int
+	configurations configurations
 }
 
 var namespaceResource = corev1.SchemeGroupVersion.WithResource("namespaces")
@@ -41,7 +45,7 @@ func (g *Gateway) AddCluster(name, host string, server *Server) (*Cluster, error
 	if other := g.cluster(host); other != nil {
 		return nil, fmt.Errorf("host %q already serves cluster %q", host, other.name)
 	}
-	c := &Cluster{gateway: g, name: name, host: strings.ToLower(host), server: server, mirror: newMirror()}
+	c := &Cluster{gateway: g, name: name, host: strings.ToLower(host), server: server, mirror: newMirror(), nextUIDs: map[string]string{}}
 	var err error
 	server.door.Outside(func(func(func())) { c.store, err = server.backend.Open() })
 	if err != nil {

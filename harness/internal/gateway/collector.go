@@ -114,7 +114,7 @@ func (gc *collector) next() (types.UID, *chore) {
 
 // do makes the request, and reports whether to plan again without a pause.
 func (gc *collector) do(transport Transport, next *chore) bool {
-	request, err := http.NewRequestWithContext(gc.cluster.life, next.method, "https://"+gc.cluster.host+next.target.urlPath(), bytes.NewReader(next.body))
+	request, err := http.NewRequestWithContext(gc.cluster.life, next.method, "https://"+gc.cluster.host+gc.cluster.served(next.target).urlPath(), bytes.NewReader(next.body))
 	if err != nil {
 		return false
 	}

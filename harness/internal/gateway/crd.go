@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/azsim/azsim/harness/internal/apiserver"
 )
@@ -38,7 +39,7 @@ func (m *mirror) crdOf(resource schema.GroupVersionResource) *object {
 // would have it compile the CRD, and could have it call a conversion webhook.
 func describeCustom(d *apiserver.Definition, q *request, selector fields.Selector) (schema.GroupVersionKind, reply) {
 	version, namespaced := d.Version(q.resource.Version), d.CRD.Spec.Scope == apiextensionsv1.NamespaceScoped
-	if version == nil || !version.Served || q.namespace != "" && !namespaced {
+	if !d.Serves(q.resource.Version) || q.namespace != "" && !namespaced {
 		return schema.GroupVersionKind{}, refusal(apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false))
 	}
 	for _, requirement := range selector.Requirements() {
@@ -62,6 +63,18 @@ func (c *Cluster) checkTerminating(q *request) *apierrors.StatusError {
 	}
 	return apierrors.NewForbidden(q.resource.GroupResource(), q.name,
 		errors.New("create not allowed while custom resource definition is terminating"))
+}
+
+// endOutdatedWatches ends the watches of the CRDs that have changed or gone since
+// the cluster served before, as a server does when it replaces their storage.
+func (c *Cluster) endOutdatedWatches(before apiserver.Definitions) {
+	outdated := sets.New[string]()
+	for resource, d := range before {
+		if c.store.Definitions()[resource] != d {
+			outdated.Insert(resource.Resource)
+		}
+	}
+	c.BreakWatches(func(_, resource string) bool { return outdated.Has(resource) })
 }
 
 // planCRD deletes the objects of a deleted CRD, and then lets it go.

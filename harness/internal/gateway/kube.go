@@ -70,6 +70,10 @@ func (g *Gateway) look(host string, q *request) reply {
 	case q.resource.Resource == "":
 		return c.server.discover(c.store, q)
 	default:
+		if converted := c.convertedRead(q); converted != nil {
+			converted.looking = true
+			return converted.read()
+		}
 		return c.read(q)
 	}
 }
@@ -91,8 +95,14 @@ func (c *Cluster) serve(x *exchange, q *request) reply {
 	}
 	switch q.verb {
 	case verbGet, verbList:
+		if converted := c.convertedRead(q); converted != nil {
+			return converted.read()
+		}
 		return c.read(q)
 	case verbWatch:
+		if converted := c.convertedRead(q); converted != nil {
+			return converted.watch(x, gvk)
+		}
 		return c.openWatch(x, q, gvk)
 	default:
 		answer, x.event.Kube.Changes = c.write(q)

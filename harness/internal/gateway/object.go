@@ -72,21 +72,26 @@ func (o *object) json() []byte {
 	return o.document
 }
 
-// A view is the form in which a caller wants objects.
+// A view is the form in which a caller wants objects. The zero view leaves them as they are.
 type view struct {
 	version      schema.GroupVersion
 	metadataOnly bool
 }
 
-func (q *request) view() view { return view{q.resource.GroupVersion(), q.wantsMetadata()} }
+func (q *request) view() view {
+	if q.asStored {
+		return view{}
+	}
+	return view{q.resource.GroupVersion(), q.wantsMetadata()}
+}
 
-// render returns o in the form v. Versions differ in name only, since conversion
-// webhooks are not supported.
+// render returns o in the form v. It only renames the version: a kind with a
+// conversion webhook is served by a [convertedRead].
 func (o *object) render(v view) []byte {
 	switch {
 	case v.metadataOnly:
 		return onlyMetadata(o.document)
-	case v.version != o.resource.GroupVersion():
+	case !v.version.Empty() && v.version != o.resource.GroupVersion():
 		return setString(o.document, "apiVersion", v.version.String())
 	default:
 		return o.document

@@ -56,7 +56,7 @@ func (r reader) Get(_ context.Context, key client.ObjectKey, into client.Object,
 		plural, _ := meta.UnsafeGuessKindToResource(gvk)
 		return apierrors.NewNotFound(plural.GroupResource(), key.Name)
 	}
-	decoded, err := found[0].decode(into)
+	decoded, err := r.cluster.decodeAs(found[0], gvk.Version, into)
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (r reader) List(_ context.Context, into client.ObjectList, opts ...client.L
 	found := r.find(gvk.GroupKind(), func(t *table) []*object { return t.list(chosen) })
 	items := make([]runtime.Object, len(found))
 	for i, o := range found {
-		if items[i], err = o.decode(blank); err != nil {
+		if items[i], err = r.cluster.decodeAs(o, gvk.Version, blank); err != nil {
 			return err
 		}
 	}

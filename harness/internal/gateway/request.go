@@ -46,6 +46,11 @@ type request struct {
 	generateName                   string
 	body                           []byte // always JSON
 	malformed                      error  // why the body could not be turned into JSON
+
+	// generated is set once name has been made from generateName.
+	generated bool
+	// asStored asks for whole objects in the version in which they are stored.
+	asStored bool
 }
 
 func parseRequest(r *http.Request) (*request, error) {
@@ -158,6 +163,12 @@ func (t target) object() string { return join(t.resource.Resource, t.namespace, 
 func (t target) whole() target {
 	t.subresource = ""
 	return t
+}
+
+// of returns the object of t's resource that a document describes.
+func (t target) of(document []byte) target {
+	metadata := gjson.GetBytes(document, "metadata")
+	return target{resource: t.resource, namespace: metadata.Get("namespace").Str, name: metadata.Get("name").Str}
 }
 
 func join(first string, rest ...string) string {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/tidwall/gjson"
+	admissionv1 "k8s.io/api/admission/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,8 +45,11 @@ func NewServer(backend apiserver.Backend, door *bubble.Door, crds []*apiextensio
 // are run inside the bubble.
 func (s *Server) do(store apiserver.Cluster, r apiserver.Request) (answer reply) {
 	s.door.Outside(func(inside func(func())) {
-		if r.Admit != nil {
-			r.Admit = admitInside(inside, r.Admit)
+		if admit := r.Admit; admit != nil {
+			r.Admit = func(phase apiserver.Phase, review *admissionv1.AdmissionRequest) (response *admissionv1.AdmissionResponse) {
+				inside(func() { response = admit(phase, review) })
+				return response
+			}
 		}
 		if convert := r.Convert; convert != nil {
 			r.Convert = func(document []byte, apiVersion string) (converted []byte, err error) {

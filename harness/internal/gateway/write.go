@@ -29,23 +29,33 @@ func (c *Cluster) write(q *request) (reply, []trace.Change) {
 	if err := c.checkTerminating(q); err != nil {
 		return refusal(err), nil
 	}
+	if q.resource == crdResource {
+		defer c.endOutdatedWatches(c.store.Definitions())
+	}
+
 	q.query.Del("timeout") // it would run on the wall clock
-	body := c.actualBody(q)
+	body, before := c.actualBody(q), c.get(q.target)
+	admission, conversion := c.newAdmission(q, gvk), c.newConversion(q)
 	answer := c.server.do(c.store, apiserver.Request{
-		Method: q.method, URI: q.path + "?" + q.query.Encode(), Body: body, Admit: c.admitFunc(q, gvk),
+		Method: q.method, URI: q.path + "?" + q.query.Encode(), Body: body, Admit: admission.admitFunc(), Convert: conversion.convert,
 		Accept: runtime.ContentTypeJSON, ContentType: q.contentType, UserAgent: q.userAgent,
 	})
-	before := c.get(q.target)
+	before = cmp.Or(c.get(q.target), before) // other writes may have come while a webhook ran
 	changes, err := c.mirrorWrite(q, answer)
+	changes = append(conversion.changes, changes...)
 	if err = cmp.Or(answer.err, err); err != nil { // the mirror can no longer be trusted
 		c.gateway.scheduler.Stop(fmt.Errorf("the API server of cluster %q failed: %w", c.name, err))
 		return reply{err: err}, changes
 	}
-	switch after := c.get(q.target); {
+	if admission.denial != nil {
+		answer.body = encodeStatus(admission.denial.ErrStatus)
+		answer.status = int(admission.denial.ErrStatus.Code)
+	}
+	switch after := conversion.source(answer, c.get(q.target)); {
 	case !answer.succeeded() && before == nil:
 	case q.verb == verbDeleteCollection:
 		answer.body = encodeStatus(metav1.Status{Status: metav1.StatusSuccess})
-	case after != nil && len(changes) > 0 && q.returnsObject():
+	case after != nil && len(changes) > 0 && q.returnsObject() && after.resource == q.resource:
 		answer.body = after.render(q.view())
 	case after != nil:
 		answer = after.stamps.virtualReply(answer, q.view())
@@ -57,16 +67,19 @@ func (c *Cluster) write(q *request) (reply, []trace.Change) {
 	return answer, changes
 }
 
-// returnsObject reports whether the server answers q with the stored object.
-func (q *request) returnsObject() bool {
-	return q.method != http.MethodDelete && (q.subresource == "" || q.subresource == "status" || q.subresource == "finalize")
+// holdsWholeObject reports whether q's endpoint takes and gives the object itself.
+func (q *request) holdsWholeObject() bool {
+	return q.subresource == "" || q.subresource == "status" || q.subresource == "finalize"
 }
+
+// returnsObject reports whether the server answers q with the stored object.
+func (q *request) returnsObject() bool { return q.method != http.MethodDelete && q.holdsWholeObject() }
 
 // actualBody returns the body as the server must see it, and names the object
 // if the caller left that to the server.
 func (c *Cluster) actualBody(q *request) []byte {
 	if q.name == "" && q.generateName != "" {
-		q.name = c.generateName(q)
+		q.name, q.generated = c.generateName(q), true
 		return setString(q.body, "metadata.name", q.name)
 	}
 	stored := c.get(q.target)
@@ -124,7 +137,7 @@ func (s stamps) virtualReply(answer reply, v view) reply {
 // mirrorWrite brings the mirror up to date after a write. Most replies hold the
 // stored object. Where one may not, the object is read back.
 func (c *Cluster) mirrorWrite(q *request, answer reply) ([]trace.Change, error) {
-	switch {
+	switch d := c.store.Definitions()[q.resource.GroupResource()]; {
 	case q.verb == verbDeleteCollection: // a refusal can come halfway
 		c.mu.Lock()
 		candidates := c.table(q.resource).list(selector{namespace: q.namespace})
@@ -139,7 +152,7 @@ func (c *Cluster) mirrorWrite(q *request, answer reply) ([]trace.Change, error) 
 		return all, nil
 	case !answer.succeeded() || q.query.Has("dryRun"):
 		return nil, nil
-	case q.returnsObject() && !mayBeGone(answer.body):
+	case q.returnsObject() && !mayBeGone(answer.body) && (!d.Converts() || d.Stores(q.resource.Version)):
 		return c.adopt(q.whole(), answer.body), nil
 	default:
 		return c.readBack(q.whole())
@@ -154,6 +167,10 @@ func mayBeGone(document []byte) bool {
 }
 
 func (c *Cluster) readBack(t target) ([]trace.Change, error) {
+	if d := c.store.Definitions()[t.resource.GroupResource()]; d.Converts() {
+		return c.readStored(d, t)
+	}
+	t = c.served(t)
 	switch answer := c.server.get(c.store, t.urlPath()); {
 	case answer.succeeded():
 		return c.adopt(t, answer.body), nil
@@ -182,6 +199,7 @@ func (c *Cluster) adopt(t target, document []byte) []trace.Change {
 			s = before.stamps.orDeleted(document)
 		} else {
 			s = c.newStamps(t).orDeleted(document)
+			delete(c.nextUIDs, c.uidIdentity(t))
 			s.actualUID = gjson.GetBytes(document, "metadata.uid").Str
 		}
 		s.version, s.actualVersion = c.version(), actualVersion
@@ -194,11 +212,16 @@ func (c *Cluster) adopt(t target, document []byte) []trace.Change {
 }
 
 // newStamps dates an object from now. Its uid depends on how often its name has
-// been used, and not on what happened to other objects.
+// been used, and not on what happened to other objects. The caller holds c.writing.
 func (c *Cluster) newStamps(t target) stamps {
-	draw := c.gateway.scheduler.Draw("uid " + c.name + " " + t.resource.Group + " " + t.object())
-	return stamps{
-		uid:     uuid.NewSHA1(uuid.Nil, binary.LittleEndian.AppendUint64(nil, draw)).String(),
-		created: timestamp(time.Now()),
+	identity := c.uidIdentity(t)
+	if c.nextUIDs[identity] == "" {
+		draw := c.gateway.scheduler.Draw(identity)
+		c.nextUIDs[identity] = uuid.NewSHA1(uuid.Nil, binary.LittleEndian.AppendUint64(nil, draw)).String()
 	}
+	return stamps{uid: c.nextUIDs[identity], created: timestamp(time.Now())}
+}
+
+func (c *Cluster) uidIdentity(t target) string {
+	return "uid " + c.name + " " + t.resource.Group + " " + t.object()
 }

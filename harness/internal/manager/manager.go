@@ -53,7 +53,7 @@ func New(host Host, config *rest.Config, options manager.Options, setup func(man
 	if err := setup(gated); err != nil {
 		return nil, err
 	}
-	return gated, webhooks.unsupported
+	return gated, nil
 }
 
 type gatedManager struct {

@@ -2,7 +2,6 @@ package manager
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"strings"
 
@@ -17,19 +16,12 @@ import (
 )
 
 // A webhookServer is the stock server without its listener and certificates.
-// With no webhook configuration to read, it learns from each path what it is for.
 type webhookServer struct {
 	webhook.Server
 	host       Host
 	scheme     *runtime.Scheme
 	awaitCache func(context.Context) bool
-	// unsupported is the first registration that cannot be served.
-	unsupported error
 }
-
-// conversionPath is registered for any convertible type, whatever its CRD says.
-// A CRD that would call it is refused when the harness is made.
-const conversionPath = "/convert"
 
 func (s *webhookServer) Register(path string, handler http.Handler) {
 	if hook, ok := handler.(*admission.Webhook); ok && hook.LogConstructor == nil {
@@ -38,16 +30,16 @@ func (s *webhookServer) Register(path string, handler http.Handler) {
 		}
 	}
 	s.Server.Register(path, handler)
+	added := endpoint{server: s, path: path}
 	for kind := range s.scheme.AllKnownTypes() {
 		if phase, ok := phaseOf(path, kind); ok {
-			s.host.Webhooks.add(endpoint{server: s, path: path, phase: phase, kind: kind})
-			return
+			added.phase, added.kind = phase, kind
 		}
 	}
-	if path != conversionPath && s.unsupported == nil {
-		s.unsupported = fmt.Errorf("webhook path %q is not supported: want /mutate-GROUP-VERSION-KIND or /validate-GROUP-VERSION-KIND, "+
-			"in lower case with hyphens for dots, for a kind in the manager's scheme", path)
+	if _, isAdmission := handler.(*admission.Webhook); isAdmission && added.phase == "" {
+		s.host.Logger.Info("this webhook is called only if a webhook configuration names its path", "path", path)
 	}
+	s.host.Webhooks.add(added)
 }
 
 // phaseOf reports whether path is the conventional one for a webhook of kind.
