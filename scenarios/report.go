@@ -8,18 +8,12 @@ import (
 
 // Report returns the run in the form that package report prints.
 func (r *Result) Report() *report.Run {
-	run := &report.Run{
-		Scenario: r.Scenario, Seed: r.Seed, Digest: r.Digest, WriteOrder: r.WriteOrder,
-		Steps: r.Steps, Virtual: r.Virtual, Wall: r.Wall, Trace: r.Trace,
-	}
+	run := report.Of(r.Scenario, r.Result)
 	for _, name := range r.Defects {
 		run.Defects = append(run.Defects, string(name))
 	}
-	if v := r.Violation; v != nil {
-		run.Failure = &report.Failure{
-			Invariant: v.Invariant, Message: v.Message, Event: v.Event,
-			Where: r.Line.String(), Pending: r.Pending,
-		}
+	if run.Failure != nil {
+		run.Failure.Where, run.Failure.Pending = r.Line.String(), r.Pending
 	}
 	return run
 }

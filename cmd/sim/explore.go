@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"math"
@@ -21,6 +22,7 @@ import (
 	"github.com/azsim/azsim/internal/format"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/output"
+	"github.com/azsim/azsim/internal/search"
 )
 
 // maxJobs is far beyond any machine's cores. Each job is a process.
@@ -36,7 +38,7 @@ type exploreFlags struct {
 func newExploreCommand() *cobra.Command {
 	var f exploreFlags
 	f.Seeds = campaign.Seeds{First: 1, Last: 100}
-	f.Plans.Spare = []string{"kubeadm*", "kubelet"} // a bug in a stand-in would say nothing of the provider
+	f.Plans.Spare = search.StandIns()
 	command := &cobra.Command{
 		Use:   "explore NAME | FILE.txtar | FILE.yaml | FOLDER ... | --all",
 		Short: "Search for faults and interleavings that break a scenario, and shrink them",
@@ -66,7 +68,7 @@ as a scenario file that sim run reproduces. Ctrl-C keeps what has been found.`,
 	addDefectFlag(command, &f.Defects)
 	addEnvFileFlag(command, &f.envFiles)
 	addKubeFlag(command, &f.kube)
-	flags.IntVar(&f.Plans.ShrinkRuns, "shrink-runs", 60, "spend at most `N` runs on shrinking one failure")
+	flags.IntVar(&f.Plans.ShrinkRuns, "shrink-runs", search.DefaultShrinkRuns, "spend at most `N` runs on shrinking one failure")
 	flags.DurationVar(&f.Workers.Timeout, "run-timeout", 10*time.Minute, "report a worker as hung when one run takes `DURATION`")
 	flags.StringVar(&f.Out, "out", filepath.Join("out", "failures"), "save failures in `DIR`")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object a run, and nothing else, on standard output")
@@ -119,6 +121,7 @@ func (f *exploreFlags) check(cmd *cobra.Command, args []string) error {
 	case f.Crash != "":
 		f.Seeds.Last = explore.CalmSeed
 	}
+	f.Plans.ShrinkRuns = cmp.Or(f.Plans.ShrinkRuns, -1) // to the library, zero is the default
 	for _, kind := range f.kinds {
 		f.Plans.Kinds = append(f.Plans.Kinds, harness.FaultKind(kind))
 	}

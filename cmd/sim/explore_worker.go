@@ -11,6 +11,7 @@ import (
 	"github.com/azsim/azsim/cmd/sim/internal/campaign"
 	"github.com/azsim/azsim/cmd/sim/internal/worker"
 	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/internal/search"
 	"github.com/azsim/azsim/scenarios"
 )
 
@@ -47,7 +48,7 @@ func newWorkerCommand() *cobra.Command {
 			err = worker.Serve(func(ctx context.Context, job campaign.Job) (campaign.Outcome, bool) {
 				outcome := runJob(ctx, simulator, job)
 				violation := outcome.Record.Violation
-				return outcome, violation != nil && violation.Invariant == "no-hang" // the stuck goroutines remain
+				return outcome, violation != nil && violation.Invariant == search.Hang // the stuck goroutines remain
 			})
 			return errors.Join(err, simulator.Close())
 		},

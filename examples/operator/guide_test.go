@@ -28,14 +28,14 @@ func TestTheRaceIsFoundShrunkAndReplayed(t *testing.T) {
 	g := NewWithT(t)
 	found, err := shell(t, ".", "go test -tags=racy -run=TestNothingLeaks")
 	g.Expect(err).To(HaveOccurred())
-	g.Expect(found).To(ContainSubstring("nothing-leaks: "))
+	g.Expect(found).To(ContainSubstring(": nothing-leaks, after "))
 	g.Expect(strings.Count(found, "with fault: ")).To(BeNumerically("<=", 2), "the faults were not shrunk")
 
 	replay := regexp.MustCompile(`replay: (.*)`).FindStringSubmatch(found)
 	g.Expect(replay).NotTo(BeNil())
 	replayed, err := shell(t, "../..", replay[1])
 	g.Expect(err).To(HaveOccurred())
-	g.Expect(replayed).To(ContainSubstring(regexp.MustCompile(`seed \d+ failed after .*, digest \w+\n`).FindString(found) + " "))
+	g.Expect(replayed).To(ContainSubstring(regexp.MustCompile(`seed \d+, digest \w+\n`).FindString(found) + " "))
 }
 
 func read(g Gomega, path string) string {

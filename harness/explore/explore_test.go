@@ -103,6 +103,14 @@ func TestSeedsPassesCorrectCodeAndSaysWhatFired(t *testing.T) {
 	}
 }
 
+func TestSeedsCountFromOneAndLeaveOutAKind(t *testing.T) {
+	kinds := []harness.FaultKind{harness.FaultThrottle, harness.FaultKubeError}
+	report, err := explore.Seeds(t.Context(), reserving(t, fixedName), explore.Options{Last: 10, Kinds: kinds, WithoutKinds: kinds[1:]})
+	if err != nil || report.Runs != 10 || len(report.Fired) != 1 || report.Fired[harness.FaultThrottle] == 0 {
+		t.Errorf("got %+v, %v; want 10 runs, with throttling alone", report, err)
+	}
+}
+
 func TestCrashesTriesBothSidesOfEachWrite(t *testing.T) {
 	report, err := explore.Crashes(t.Context(), reserving(t, fixedName), "reserver", explore.Options{})
 	if err != nil || report.Failure != nil || report.Runs != 5 || report.Fired[harness.FaultCrashBefore] != 2 || report.Fired[harness.FaultCrashAfter] != 2 {

@@ -32,7 +32,7 @@ type Planner struct {
 }
 
 // NewPlanner aims at the processes in calm, the trace of a run without faults.
-// Of the options it reads Kinds and Spare.
+// Of the options it reads Kinds, WithoutKinds and Spare.
 func NewPlanner(calm []trace.Event, o Options) (*Planner, error) {
 	if err := o.Validate(); err != nil {
 		return nil, err
@@ -42,7 +42,8 @@ func NewPlanner(calm []trace.Event, o Options) (*Planner, error) {
 	_, _ = salt.Write([]byte(trace.Digest(calm))) // a hash never fails
 	p := &Planner{survey: takeSurvey(calm, o.Spare), salt: salt.Sum64()}
 	for _, r := range recipes {
-		if len(p.survey.sites[r.class]) > 0 && (len(o.Kinds) == 0 || slices.Contains(o.Kinds, r.kind)) {
+		wanted := (len(o.Kinds) == 0 || slices.Contains(o.Kinds, r.kind)) && !slices.Contains(o.WithoutKinds, r.kind)
+		if wanted && len(p.survey.sites[r.class]) > 0 {
 			p.recipes = append(p.recipes, r)
 		}
 	}
@@ -51,7 +52,7 @@ func NewPlanner(calm []trace.Event, o Options) (*Planner, error) {
 
 // Validate reports an unknown kind, a bad pattern or a backward range.
 func (o Options) Validate() error {
-	for _, kind := range o.Kinds {
+	for _, kind := range slices.Concat(o.Kinds, o.WithoutKinds) {
 		if !slices.Contains(harness.FaultKinds(), kind) {
 			return fmt.Errorf("unknown fault kind %q; want one of %v", kind, harness.FaultKinds())
 		}

@@ -1,7 +1,6 @@
 package explore
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,7 +8,7 @@ import (
 
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
-	"github.com/azsim/azsim/internal/shrink"
+	"github.com/azsim/azsim/internal/search"
 )
 
 // Func runs the thing under test once, with the faults injected from the start.
@@ -17,15 +16,18 @@ type Func func(ctx context.Context, seed uint64, faults []harness.Fault) *harnes
 
 // Options bounds a search. The zero value is a sensible one.
 type Options struct {
-	// First and Last are the range of seeds. With both zero it is 1 to 100 for
-	// [Seeds], and 1 alone for [Crashes]. With Last zero it is First alone.
+	// First and Last are the range of seeds. A zero First means 1. With both zero
+	// it is 1 to 100 for [Seeds], and 1 alone for [Crashes]. With Last zero it is
+	// First alone.
 	First, Last uint64
 	// Kinds are the kinds of fault that random plans draw on. None means all.
 	Kinds []harness.FaultKind
+	// WithoutKinds are left out of those.
+	WithoutKinds []harness.FaultKind
 	// Spare lists processes that random plans leave alone, as patterns for path.Match.
 	Spare []string
 	// ShrinkRuns is the most runs spent on shrinking. Zero means 60, and a negative
-	// number none.
+	// number none. A run that hung is never run again.
 	ShrinkRuns int
 }
 
@@ -43,7 +45,9 @@ type Report struct {
 
 // A Failure is a seed and faults with which the function fails.
 type Failure struct {
-	Seed   uint64
+	// Seed is that of the run that failed.
+	Seed uint64
+	// Faults are what shrinking left of those that the search added.
 	Faults []harness.Fault
 	// Result is that of running Seed with Faults.
 	Result *harness.Result
@@ -68,58 +72,58 @@ func (f *Failure) String() string {
 // with [CalmSeed], in the range or not. The error is that of the options, of the
 // environment or of ctx; the report then tells what had been found.
 func Seeds(ctx context.Context, run Func, o Options) (*Report, error) {
-	s := newSearch(run, o)
+	e := newExploration(run, o)
 	if err := o.Validate(); err != nil {
-		return s.report, err
+		return e.report, err
 	}
-	calm, err := s.try(ctx, CalmSeed, nil)
-	if s.over(err) {
-		return s.report, err
+	calm, err := e.try(ctx, CalmSeed, nil)
+	if e.over(err) {
+		return e.report, err
 	}
 	planner, err := NewPlanner(calm.Trace, o)
 	if err != nil {
-		return s.report, err
+		return e.report, err
 	}
 	for seed := range o.seeds(100) {
 		if seed == CalmSeed {
 			continue
 		}
-		if _, err := s.try(ctx, seed, planner.Plan(seed)); s.over(err) {
-			return s.report, err
+		if _, err := e.try(ctx, seed, planner.Plan(seed)); e.over(err) {
+			return e.report, err
 		}
 	}
-	return s.report, nil
+	return e.report, nil
 }
 
 // Crashes runs each seed without faults, and then once for each of its
 // [CrashPoints], until a run fails. The error is as for [Seeds].
 func Crashes(ctx context.Context, run Func, process string, o Options) (*Report, error) {
-	s := newSearch(run, o)
+	e := newExploration(run, o)
 	if err := o.Validate(); err != nil {
-		return s.report, err
+		return e.report, err
 	}
 	for seed := range o.seeds(1) {
-		calm, err := s.try(ctx, seed, nil)
-		if s.over(err) {
-			return s.report, err
+		calm, err := e.try(ctx, seed, nil)
+		if e.over(err) {
+			return e.report, err
 		}
 		points, err := CrashPoints(calm.Trace, process)
 		if err != nil {
-			return s.report, err
+			return e.report, err
 		}
 		for _, point := range points {
-			if _, err := s.try(ctx, seed, []harness.Fault{point}); s.over(err) {
-				return s.report, err
+			if _, err := e.try(ctx, seed, []harness.Fault{point}); e.over(err) {
+				return e.report, err
 			}
 		}
 	}
-	return s.report, nil
+	return e.report, nil
 }
 
 func (o Options) seeds(usual uint64) func(yield func(uint64) bool) {
-	first, last := o.First, max(o.First, o.Last)
+	first, last := max(o.First, 1), max(o.First, o.Last)
 	if last == 0 {
-		first, last = 1, usual
+		last = usual
 	}
 	return func(yield func(uint64) bool) {
 		for seed := first; yield(seed); seed++ {
@@ -130,76 +134,69 @@ func (o Options) seeds(usual uint64) func(yield func(uint64) bool) {
 	}
 }
 
-type search struct {
+// An exploration makes runs one after another, and keeps their report.
+type exploration struct {
 	run        Func
 	shrinkRuns int
 	report     *Report
 	orders     map[string]bool
 }
 
-func newSearch(run Func, o Options) *search {
-	return &search{
-		run: run, shrinkRuns: cmp.Or(o.ShrinkRuns, 60),
-		report: &Report{Fired: map[harness.FaultKind]int{}}, orders: map[string]bool{},
-	}
+func newExploration(run Func, o Options) *exploration {
+	report := &Report{Fired: map[harness.FaultKind]int{}}
+	return &exploration{run: run, shrinkRuns: o.ShrinkRuns, report: report, orders: map[string]bool{}}
 }
 
-func (s *search) over(err error) bool { return err != nil || s.report.Failure != nil }
+func (e *exploration) over(err error) bool { return err != nil || e.report.Failure != nil }
 
-// try makes one run, counts it, and pursues it if it fails.
-func (s *search) try(ctx context.Context, seed uint64, faults []harness.Fault) (*harness.Result, error) {
-	result := s.run(ctx, seed, faults)
-	if result.Err != nil {
-		return nil, result.Err
+// try makes one run, counts it, and confirms and shrinks it if it fails.
+func (e *exploration) try(ctx context.Context, seed uint64, plan []harness.Fault) (*harness.Result, error) {
+	run := func(c search.Case) (search.Attempt[*harness.Result], error) {
+		result := e.run(ctx, c.Seed, keptOf(plan, c))
+		a := search.Attempt[*harness.Result]{Case: c, Fired: search.Fired(result.Faults), Result: result}
+		if v := result.Violation; v != nil {
+			a.Invariant, a.Message = v.Invariant, v.Message
+		}
+		return a, result.Err
 	}
-	s.orders[result.WriteOrder] = true
-	s.report.Runs, s.report.WriteOrders = s.report.Runs+1, len(s.orders)
+	first, err := run(search.Case{}.With(seed, search.Faults(plan)))
+	if err != nil {
+		return nil, err
+	}
+	if e.count(first.Result); !first.Failed() {
+		return first.Result, nil
+	}
+
+	failure, pursuit := &Failure{Seed: seed}, search.Pursue(first)
+	err = pursuit.Confirm(run, func(a, b *harness.Result) string {
+		if failure.Divergence = trace.Diverge(a.Trace, b.Trace); failure.Divergence == nil {
+			return ""
+		}
+		return failure.Divergence.String()
+	})
+	if err == nil {
+		err = pursuit.Shrink(run, e.shrinkRuns, nil)
+	}
+	failure.Faults, failure.Result = keptOf(plan, pursuit.Best.Case), pursuit.Best.Result
+	e.report.Failure = failure
+	return first.Result, err
+}
+
+// keptOf returns the faults of a plan that a case still has.
+func keptOf(plan []harness.Fault, c search.Case) []harness.Fault {
+	return slices.DeleteFunc(slices.Clone(plan), func(fault harness.Fault) bool {
+		return !slices.ContainsFunc(c.Faults, func(kept search.Fault) bool { return slices.Equal(kept, fault.Words()) })
+	})
+}
+
+func (e *exploration) count(result *harness.Result) {
+	e.orders[result.WriteOrder] = true
+	e.report.Runs, e.report.WriteOrders = e.report.Runs+1, len(e.orders)
 	counted := map[harness.FaultKind]bool{}
 	for _, injected := range result.Faults {
 		if kind := injected.Fault().Kind; injected.Hits() > 0 && !counted[kind] {
 			counted[kind] = true
-			s.report.Fired[kind]++
+			e.report.Fired[kind]++
 		}
 	}
-	if result.Violation == nil {
-		return result, nil
-	}
-
-	failure := &Failure{Seed: seed, Faults: faults, Result: result}
-	s.report.Failure = failure
-	again := s.run(ctx, seed, faults)
-	if again.Err != nil {
-		return nil, again.Err
-	}
-	if failure.Divergence = trace.Diverge(result.Trace, again.Trace); failure.Divergence != nil {
-		return result, nil
-	}
-	return result, s.shrink(ctx, failure)
-}
-
-// shrink removes faults from f while the same invariant fails.
-func (s *search) shrink(ctx context.Context, f *Failure) error {
-	var err error
-	fails := func(faults []harness.Fault) bool {
-		if s.shrinkRuns--; s.shrinkRuns < 0 || err != nil {
-			return false
-		}
-		result := s.run(ctx, f.Seed, faults)
-		if err = result.Err; err != nil || result.Violation == nil || result.Violation.Invariant != f.Result.Violation.Invariant {
-			return false
-		}
-		f.Faults, f.Result = faults, result
-		return true
-	}
-	// Faults that never fired can all go in one run.
-	fired := slices.DeleteFunc(slices.Clone(f.Faults), func(fault harness.Fault) bool {
-		return !slices.ContainsFunc(f.Result.Faults, func(injected *harness.Injected) bool {
-			return injected.Hits() > 0 && injected.Fault().String() == fault.String()
-		})
-	})
-	if len(fired) < len(f.Faults) {
-		fails(fired)
-	}
-	shrink.List(f.Faults, fails)
-	return err
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/internal/describe"
 	"github.com/azsim/azsim/harness/trace"
 )
@@ -44,6 +45,18 @@ type Run struct {
 	Skipped string
 	// Replay is the command that runs it again, or empty if there is none.
 	Replay string
+}
+
+// Of returns the report of a run of the harness, under the name of its scenario or test.
+func Of(name string, result *harness.Result) *Run {
+	run := &Run{
+		Scenario: name, Seed: result.Seed, Digest: result.Digest, WriteOrder: result.WriteOrder,
+		Steps: result.Steps, Virtual: result.Virtual, Wall: result.Wall, Trace: result.Trace,
+	}
+	if v := result.Violation; v != nil {
+		run.Failure = &Failure{Invariant: v.Invariant, Message: v.Message, Event: v.Event}
+	}
+	return run
 }
 
 // Failure is why a run failed.

@@ -3,68 +3,70 @@ package simtest
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/internal/describe"
+	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/harness/trace"
-	"github.com/azsim/azsim/internal/format"
+	"github.com/azsim/azsim/internal/gotest"
 )
 
-// A failure shows this much of its story, unless it is a replay.
-const (
-	mostLines   = 40
-	mostColumns = 200
-)
+// mostLogLines is how much of the controllers' logs a failure shows, unless it is a replay.
+const mostLogLines = 8
 
 // judge ends t if the run failed. The faults are those that a search added.
 func (s *Sim) judge(t T, result *harness.Result, faults []harness.Fault, replaying bool) *harness.Result {
 	t.Helper()
-	violation := result.Violation
-	switch {
-	case result.Err != nil:
+	if result.Err != nil {
 		t.Fatalf("seed %d has no verdict: %v", result.Seed, result.Err)
-	case violation == nil && replaying:
-		t.Logf("seed %d passed, digest %s\n\n%s", result.Seed, result.Digest, strings.Join(story(result.Trace), "\n"))
-	case violation != nil:
-		lines := story(result.Trace[:min(violation.Event+1, len(result.Trace))])
-		if !replaying {
-			lines = abridge(lines)
-		}
-		var text strings.Builder
-		fmt.Fprintf(&text, "seed %d failed after %s, digest %s\n%s\n", result.Seed, format.Span(result.Virtual), result.Digest, describe.Redactor(result.Trace).Text(violation.Error()))
-		for _, fault := range faults {
-			fmt.Fprintf(&text, "with fault: %v\n", fault)
-		}
-		t.Fatalf("%s\n%s\n\nreplay: %s", &text, strings.Join(lines, "\n"), s.replayCommand(t, result.Seed, faults))
 	}
+	run := report.Of(t.Name(), result)
+	if out := gotest.Out(s.Out); out != "" {
+		wrote, err := gotest.WriteFiles(out, t.Name(), run)
+		if err != nil {
+			defer t.Fatalf("%v", err) // after the run's own verdict
+		} else {
+			t.Logf("%s", wrote)
+		}
+	}
+	events := result.Trace
+	if v := result.Violation; v != nil {
+		events = events[:min(v.Event+1, len(events))]
+	}
+	if replaying {
+		t.Logf("%s\n\n%s", run.Headline(), strings.Join(lines(events, inStory), "\n"))
+	}
+	if result.Violation == nil {
+		return result
+	}
+	var text strings.Builder
+	_ = run.WriteFailure(&text) // a Builder never fails
+	if logs := lines(events, isLog); len(logs) > 0 && !replaying {
+		fmt.Fprintf(&text, "\nLast log lines:\n  %s\n", strings.Join(logs[max(len(logs)-mostLogLines, 0):], "\n  "))
+	}
+	fmt.Fprintf(&text, "\nseed %d, digest %s\n", result.Seed, result.Digest)
+	for _, fault := range faults {
+		fmt.Fprintf(&text, "with fault: %v\n", fault)
+	}
+	t.Fatalf("%sreplay: %s", &text, replayCommand(t, result.Seed, faults))
 	return result
-}
-
-func abridge(lines []string) []string {
-	if left := len(lines) - mostLines; left > 0 {
-		lines = append([]string{fmt.Sprintf("(the replay shows %d earlier lines)", left)}, lines[left:]...)
-	}
-	for i, line := range lines {
-		if runes := []rune(line); len(runes) > mostColumns {
-			lines[i] = string(runes[:mostColumns]) + "..."
-		}
-	}
-	return lines
 }
 
 // lifecycleLog matches what every manager says as it starts and stops.
 var lifecycleLog = regexp.MustCompile(`^"msg"="(Starting (EventSource|Controller|workers)|Stopping and waiting for [^"]*|Wait completed, [^"]*)"`)
 
-// story returns a line for each event that a person would want to see.
-func story(events []trace.Event) (lines []string) {
+func isLog(e trace.Event) bool { return e.Kind == trace.KindLog && !lifecycleLog.MatchString(e.Detail) }
+
+func inStory(e trace.Event) bool {
+	return describe.Notable(e) || isLog(e) || e.Kind == trace.KindNote || e.Kind == trace.KindWebhook
+}
+
+// lines returns a line for each event that is wanted.
+func lines(events []trace.Event, wanted func(trace.Event) bool) (lines []string) {
 	redactor := describe.Redactor(events)
 	for _, e := range events {
-		if e.Kind == trace.KindLog && lifecycleLog.MatchString(e.Detail) {
-			continue
-		}
-		if describe.Notable(e) || slices.Contains([]trace.Kind{trace.KindLog, trace.KindNote, trace.KindWebhook}, e.Kind) {
+		if wanted(e) {
 			lines = append(lines, describe.Line(e, redactor))
 		}
 	}
@@ -74,9 +76,10 @@ func story(events []trace.Event) (lines []string) {
 // The causes of a run that does not replay.
 const (
 	causeMap    = `ranging over a map decides the order of requests: sort the keys, or run go test -overlay="$(sim overlay)"`
-	causeRandom = "a name or a delay comes from math/rand/v2, crypto/rand or the operating system: use math/rand or k8s.io/apimachinery/pkg/util/rand, which are seeded"
-	causeState  = "a variable outside the start function keeps its value from one run to the next"
-	causeRace   = "goroutines race with no request between them, or a select has two cases ready"
+	causeRandom = "a name or a delay comes from math/rand/v2, crypto/rand or the operating system: " +
+		"use math/rand or k8s.io/apimachinery/pkg/util/rand, which are seeded"
+	causeState = "a variable outside the start function keeps its value from one run to the next"
+	causeRace  = "goroutines race with no request between them, or a select has two cases ready"
 )
 
 // explainDivergence shows where two runs part, and why they might, likeliest first.

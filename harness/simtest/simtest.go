@@ -7,12 +7,13 @@
 //		...
 //	})
 //
-// A failure shows the events that led to it, with the controllers' logs, and the
-// command that replays it. That command uses these environment variables:
+// A failure shows the report that `sim run` gives, the controllers' last log lines,
+// and the command that replays it. These environment variables are read:
 //
 //	AZSIM_SEED    run this seed only, and print its whole story
 //	AZSIM_FAULTS  the faults of an explored run, one after another with " ; " between
 //	AZSIM_KUBE    embedded or envtest, for a Config that names neither
+//	AZSIM_OUT     a folder for timelines and traces, in place of Sim.Out
 //
 // docs/go-library.md is the guide.
 package simtest
@@ -26,6 +27,8 @@ import (
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/explore"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/gotest"
+	"github.com/azsim/azsim/internal/search"
 )
 
 // T is the test that a run belongs to: a [testing.TB], or Ginkgo's GinkgoT().
@@ -42,15 +45,17 @@ type Sim struct {
 	// Options are those of every run. A Seed of zero means 1. Logs are kept for
 	// any run that is reported, whatever Logs says.
 	Options harness.Options
+	// Out, if set, is a folder. Each run that is reported leaves its timeline and
+	// trace there, as TEST.html and TEST.jsonl. A search reports only its failure.
+	Out string
 
 	harness *harness.Harness
-	kube    harness.Kube
 }
 
 // New starts the API servers, and stops them when t ends.
 func New(t T, config harness.Config) *Sim {
 	t.Helper()
-	config.Kube = cmp.Or(config.Kube, harness.Kube(os.Getenv(kubeVariable)))
+	config.Kube = cmp.Or(config.Kube, harness.Kube(os.Getenv(gotest.KubeVariable)))
 	h, err := harness.New(config)
 	if err != nil {
 		t.Fatalf("starting the API server: %v", err)
@@ -60,7 +65,7 @@ func New(t T, config harness.Config) *Sim {
 			t.Fatalf("stopping the API server: %v", err)
 		}
 	})
-	return &Sim{harness: h, kube: config.Kube}
+	return &Sim{harness: h}
 }
 
 // Run runs test once, in a fresh world, and ends t if it fails.
@@ -74,7 +79,7 @@ func (s *Sim) Run(t T, test func(*World)) *harness.Result {
 // faults of the first failure and ends t with it.
 func (s *Sim) Explore(t T, options explore.Options, test func(*World)) *explore.Report {
 	t.Helper()
-	return s.search(t, test, func(run explore.Func) (*explore.Report, error) {
+	return s.explore(t, test, func(run explore.Func) (*explore.Report, error) {
 		return explore.Seeds(context.Background(), run, options)
 	})
 }
@@ -83,12 +88,12 @@ func (s *Sim) Explore(t T, options explore.Options, test func(*World)) *explore.
 // after, each of its writes. It ends t with the first failure.
 func (s *Sim) ExploreCrashes(t T, process string, options explore.Options, test func(*World)) *explore.Report {
 	t.Helper()
-	return s.search(t, test, func(run explore.Func) (*explore.Report, error) {
+	return s.explore(t, test, func(run explore.Func) (*explore.Report, error) {
 		return explore.Crashes(context.Background(), run, process, options)
 	})
 }
 
-func (s *Sim) search(t T, test func(*World), search func(explore.Func) (*explore.Report, error)) *explore.Report {
+func (s *Sim) explore(t T, test func(*World), find func(explore.Func) (*explore.Report, error)) *explore.Report {
 	t.Helper()
 	if seed, replaying := s.seed(t); replaying {
 		faults, err := parseFaults(os.Getenv(faultsVariable))
@@ -98,7 +103,7 @@ func (s *Sim) search(t T, test func(*World), search func(explore.Func) (*explore
 		s.judge(t, s.run(test, seed, faults, true), faults, true)
 		return &explore.Report{Runs: 1, WriteOrders: 1}
 	}
-	found, err := search(func(_ context.Context, seed uint64, faults []harness.Fault) *harness.Result {
+	found, err := find(func(_ context.Context, seed uint64, faults []harness.Fault) *harness.Result {
 		return s.run(test, seed, faults, s.Options.Logs)
 	})
 	if err != nil {
@@ -108,8 +113,12 @@ func (s *Sim) search(t T, test func(*World), search func(explore.Func) (*explore
 		result, divergence := failure.Result, failure.Divergence
 		if divergence == nil && !hung(result) {
 			logged := s.run(test, failure.Seed, failure.Faults, true)
-			if divergence = trace.Diverge(result.Trace, logged.Trace); divergence == nil && logged.Violation != nil {
+			switch divergence = trace.Diverge(result.Trace, logged.Trace); {
+			case divergence != nil:
+			case logged.Violation != nil:
 				result = logged
+			default:
+				t.Logf("The failure below may not replay: another run took the same steps, and passed.")
 			}
 		}
 		if divergence != nil {
@@ -151,5 +160,5 @@ func (s *Sim) run(test func(*World), seed uint64, faults []harness.Fault, logs b
 
 // hung reports whether a run has left goroutines stuck, as another would too.
 func hung(result *harness.Result) bool {
-	return result.Violation != nil && result.Violation.Invariant == "no-hang"
+	return result.Violation != nil && result.Violation.Invariant == search.Hang
 }

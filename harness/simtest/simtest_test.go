@@ -77,8 +77,11 @@ var digest = regexp.MustCompile(`digest \w+`)
 func TestAFailureShowsLogsAndReplays(t *testing.T) {
 	g, sim := NewWithT(t), simtest.New(t, harness.Config{})
 	search := func(t simtest.T) { sim.ExploreCrashes(t, "operator", explore.Options{}, copiesOnce) }
+	sim.Out = t.TempDir()
 	found := outputOf(t, search)
-	g.Expect(found).To(And(ContainSubstring("expectation: 2 copies\nat simtest_test.go:"), ContainSubstring("with fault: crash-"),
+	g.Expect(filepath.Glob(filepath.Join(sim.Out, t.Name()+".*"))).To(ConsistOf(HaveSuffix(".html"), HaveSuffix(".jsonl")))
+	g.Expect(found).To(And(MatchRegexp(`: expectation, after .*\n  2 copies\n  at simtest_test.go:`),
+		ContainSubstring("Last relevant events:"), ContainSubstring("with fault: crash-"),
 		MatchRegexp(`0:10\.\d+ +operator +log info .*making a copy`)))
 
 	_, command, _ := strings.Cut(strings.TrimSpace(found), "replay: ")
@@ -99,9 +102,9 @@ func TestAFailureShowsLogsAndReplays(t *testing.T) {
 func TestEveryWayOfFailingFailsOnlyTheRun(t *testing.T) {
 	sim := simtest.New(t, harness.Config{})
 	for want, test := range map[string]func(*simtest.World){
-		"expectation: file does not exist": func(w *simtest.World) { w.Must(os.ErrNotExist) },
-		"Timed out after 3600.000s":        func(w *simtest.World) { NewWithT(w).Eventually(w.Seed, time.Hour, time.Minute).Should(BeZero()) },
-		"no-panic: assignment to entry":    func(*simtest.World) { map[int]int(nil)[0] = 1 }, //nolint:staticcheck // the panic is the point
+		"\n  file does not exist":   func(w *simtest.World) { w.Must(os.ErrNotExist) },
+		"Timed out after 3600.000s": func(w *simtest.World) { NewWithT(w).Eventually(w.Seed, time.Hour, time.Minute).Should(BeZero()) },
+		"\n  assignment to entry":   func(*simtest.World) { map[int]int(nil)[0] = 1 }, //nolint:staticcheck // the panic is the point
 	} {
 		NewWithT(t).Expect(outputOf(t, func(t simtest.T) { sim.Run(t, test) })).To(And(ContainSubstring(want), ContainSubstring("replay: AZSIM_SEED=1 go test")))
 	}
@@ -169,6 +172,6 @@ var _ = ginkgo.Describe("Under Ginkgo", func() {
 	ginkgo.It("Expect fails the run (only)", func() {
 		Expect(outputOf(ginkgo.GinkgoT(), func(t simtest.T) {
 			sim.Run(t, func(w *simtest.World) { Expect(w.Seed()).To(BeZero()) })
-		})).To(And(ContainSubstring("to be zero-valued\nat simtest_test.go:"), ContainSubstring(`'-ginkgo.focus=Under Ginkgo Expect fails the run \(only\)$'`)))
+		})).To(And(ContainSubstring("to be zero-valued\n  at simtest_test.go:"), ContainSubstring(`'-ginkgo.focus=Under Ginkgo Expect fails the run \(only\)$'`)))
 	})
 })

@@ -1,6 +1,6 @@
 // Package campaign is the work behind `sim explore`: it spreads runs of scenario
-// files over worker processes, groups the failures by cause, and confirms,
-// shrinks and saves one of each.
+// files over worker processes and groups the failures by cause. Package search
+// confirms and shrinks one of each, and the campaign saves it.
 //
 // Runs are started in a fixed order and their outcomes are taken in that order,
 // so nothing that is reported depends on the number of workers or their speed.
@@ -13,6 +13,7 @@ import (
 
 	"github.com/azsim/azsim/cmd/sim/internal/worker"
 	"github.com/azsim/azsim/harness/explore"
+	"github.com/azsim/azsim/internal/search"
 )
 
 // A Scenario is a self-contained scenario file.
@@ -23,10 +24,12 @@ type Scenario struct {
 
 // Options describes a campaign.
 type Options struct {
+	// Scenarios are each run on every seed, with the Defects switched on.
 	Scenarios []Scenario
 	Defects   []string
 	Seeds     Seeds
-	Shard     Shard
+	// Shard is the part of those runs to make.
+	Shard Shard
 	// Plans holds the kinds of fault to draw, the processes to spare, and the most
 	// runs to spend on shrinking one failure.
 	Plans explore.Options
@@ -107,11 +110,11 @@ func conduct(ctx context.Context, o Options, take func(context.Context) (runner,
 func (c *campaign) collect(ctx context.Context, t trial) error {
 	run := newRun(t)
 	if !run.Passed {
-		finding, err := c.pursue(ctx, t)
+		finding, err := c.pursue(ctx, t.attempt)
 		if err != nil {
 			return err
 		}
-		if run.Saved, run.Detail = finding.Saved, finding.Detail; finding.Invariant == nondeterminism {
+		if run.Saved, run.Detail = finding.Saved, finding.Detail; finding.Invariant == search.Nondeterminism {
 			run.Violation = new(finding.Violation)
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/script"
+	"github.com/azsim/azsim/internal/search"
 )
 
 const demo = `# A scenario.
@@ -260,7 +261,7 @@ func TestShrinkingKeepsTheLinesThatMakeTheDefectGuilty(t *testing.T) {
 func TestAnExpectationIsJudgedOnlyWithoutAddedFaults(t *testing.T) {
 	b := newBench(t, func(f toyFile, o *Outcome) error {
 		if f.has("expect") && !f.has("explored") {
-			fail(o, f.line("expect"), expectation, "no pool")
+			fail(o, f.line("expect"), search.Expectation, "no pool")
 		}
 		return nil
 	})
@@ -278,7 +279,7 @@ func TestAnExpectationIsJudgedOnlyWithoutAddedFaults(t *testing.T) {
 func TestAStandingInvariantIsPreferredToAnExpectation(t *testing.T) {
 	b := newBench(t, func(f toyFile, o *Outcome) error {
 		if fail(o, 0, "converges", "not ready"); !f.has("explored") {
-			fail(o, f.line("expect"), expectation, "no pool")
+			fail(o, f.line("expect"), search.Expectation, "no pool")
 		}
 		return nil
 	})
@@ -298,7 +299,7 @@ func TestAFailureThatDoesNotRepeatIsNondeterminism(t *testing.T) {
 	})
 	f := b.mustConduct(t, 1).Findings[0]
 	got := b.runs[2].Violation
-	if got.Invariant != nondeterminism || !strings.Contains(got.Message, "step 3") || !strings.Contains(got.Message, "PATCH") || f.Spent != 1 {
+	if got.Invariant != search.Nondeterminism || !strings.Contains(got.Message, "step 3") || !strings.Contains(got.Message, "PATCH") || f.Spent != 1 {
 		t.Errorf("got %+v after %d runs; want nondeterminism at step 3, unshrunk", got, f.Spent)
 	}
 }
@@ -315,7 +316,7 @@ func TestALostWorkerFailsItsSeedOnly(t *testing.T) {
 	})
 	summary := b.mustConduct(t, 2)
 	crashed, hung := b.runs[4], b.runs[8]
-	if summary.Runs != 40 || summary.Failed != 2 || crashed.Seed != 5 || crashed.Violation.Invariant != workerCrashed || hung.Violation.Invariant != workerHung {
+	if summary.Runs != 40 || summary.Failed != 2 || crashed.Seed != 5 || crashed.Violation.Invariant != search.WorkerCrashed || hung.Violation.Invariant != search.WorkerHung {
 		t.Fatalf("%d runs, %d failed, with %+v and %+v", summary.Runs, summary.Failed, crashed, hung)
 	}
 	if log, err := os.ReadFile(strings.TrimSuffix(crashed.Saved, ".txtar") + ".log"); err != nil || !strings.Contains(string(log), "stack") {
@@ -366,14 +367,6 @@ func TestLimits(t *testing.T) {
 			t.Errorf("got %v after %d jobs; want the reason after one", err, b.jobs.Load())
 		}
 	})
-}
-
-func TestAFileThatAnOptionNamesIsKept(t *testing.T) {
-	const text = "start config=azure.json\n-- azure.json --\n{}\n"
-	d, err := newDraft(Scenario{"demo", []byte(text)}, nil)
-	if err != nil || !strings.Contains(string(d.text()), "-- azure.json --") {
-		t.Errorf("got %v:\n%s", err, d.text())
-	}
 }
 
 func TestFlagValues(t *testing.T) {

@@ -1,17 +1,17 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/internal/output"
 	"github.com/azsim/azsim/internal/script"
+	"github.com/azsim/azsim/internal/search"
 )
 
 // A Finding is one cause of failure, shown by the first run that met it.
@@ -20,7 +20,8 @@ type Finding struct {
 	report.Violation
 	// Detail is the full report of that failure.
 	Detail string
-	Saved  string
+	// Saved is the path of the file.
+	Saved string
 	// Commands are the lines of the saved file.
 	Commands []script.Line
 	// Runs are all that failed in this way.
@@ -40,115 +41,76 @@ type RunID struct {
 // pursue returns the finding that a failed run belongs to. If the cause is new,
 // the run is confirmed, shrunk and saved. Whatever ends that early, the smallest
 // file so far is kept.
-func (c *campaign) pursue(ctx context.Context, t trial) (*Finding, error) {
+func (c *campaign) pursue(ctx context.Context, failed attempt) (*Finding, error) {
 	join := func(f *Finding) *Finding {
-		f.Runs = append(f.Runs, RunID{t.draft.name, t.draft.seed})
+		f.Runs = append(f.Runs, RunID{failed.Case.Name, failed.Case.Seed})
 		return f
 	}
-	if known := c.findings[causeOf(t.draft, t.outcome)]; known != nil {
+	if known := c.findings[failed.Cause()]; known != nil {
 		return join(known), nil
 	}
-	s := &shrinker{ctx: ctx, watcher: c.Watcher, best: t.draft, outcome: t.outcome, budget: c.Plans.ShrinkRuns, finding: &Finding{}}
-	if !t.outcome.lost() {
-		if s.runner, s.err = c.take(ctx); s.err == nil {
-			defer s.runner.Release()
-			s.confirm()
+	pursuit := search.Pursue(failed)
+	finding := &Finding{Violation: *failed.Result.Record.Violation}
+	var worker runner
+	var stopped error
+	if failed.Repeatable() {
+		if worker, stopped = c.take(ctx); stopped == nil {
+			defer worker.Release()
 		}
 	}
-	cause := causeOf(t.draft, s.outcome)
+	// Once the failure has a file, candidates run under its name, which their reports then show.
+	run := func(candidate search.Case) (attempt, error) {
+		finding.Spent = pursuit.Spent
+		c.Watcher.Shrinking(finding)
+		return execute(ctx, worker, candidate, Job{Name: finding.Saved, Trace: finding.Saved == ""})
+	}
+	if stopped == nil {
+		stopped = pursuit.Confirm(run, diverge)
+	}
+	cause := pursuit.Best.Cause()
 	if known := c.findings[cause]; known != nil {
 		return join(known), nil // it was nondeterminism again
 	}
 
-	finding, invariant := s.finding, s.outcome.broke()
-	finding.Saved = filepath.Join(c.Out, fileName(invariant, cause))
-	s.best.summary = fmt.Sprintf("Found by exploring %s: %s.", t.draft.name, invariant)
-	if err := s.save(); err != nil {
+	finding.Saved = filepath.Join(c.Out, pursuit.Best.FileName())
+	save := func() error { return finding.save(pursuit.Best) }
+	if err := save(); err != nil {
 		return nil, err
 	}
-	if t.outcome.lost() {
-		log := strings.TrimSuffix(finding.Saved, ".txtar") + ".log"
-		if err := output.WriteFile(log, []byte(t.outcome.Detail), 0o666); err != nil {
-			return nil, err
-		}
-		finding.Detail = fmt.Sprintf("%s\nWhat the worker printed is in %s.\n", finding.Message, log)
-	} else if invariant != nondeterminism {
-		s.shrink()
+	if stopped == nil {
+		stopped = pursuit.Shrink(run, c.Plans.ShrinkRuns, save)
 	}
-	if ctx.Err() != nil && s.err != nil {
-		finding.Unfinished, s.err = "it was interrupted", nil
+	finding.Spent, finding.Unfinished = pursuit.Spent, pursuit.Unfinished
+	if ctx.Err() != nil && stopped != nil {
+		finding.Unfinished, stopped = "it was interrupted", nil
 	}
 	c.findings[cause] = join(finding)
 	c.summary.Findings = append(c.summary.Findings, finding)
-	if s.err != nil {
-		return nil, s.err
+	if stopped != nil {
+		return nil, stopped
 	}
 	return finding, c.Watcher.Found(finding)
 }
 
-// confirm runs the failure again, and makes it nondeterminism if the runs differ.
-func (s *shrinker) confirm() {
-	job := s.best.job()
-	job.Trace = true
-	s.finding.Violation = *s.outcome.Record.Violation
-	again, ok := s.run(job)
-	if !ok {
-		return
+func diverge(first, second Outcome) string {
+	if divergence := trace.Diverge(first.Trace, second.Trace); divergence != nil {
+		return divergence.String()
 	}
-	difference := "the runs took the same steps"
-	if divergence := trace.Diverge(s.outcome.Trace, again.Trace); divergence != nil {
-		difference = divergence.String()
-	} else if again.broke() == s.outcome.broke() {
-		return
-	}
-	message := fmt.Sprintf("one run %s and the next %s; %s", verdict(s.outcome), verdict(again), difference)
-	s.outcome.Detail = fmt.Sprintf("%s\n\nThe first run:\n%s", message, s.outcome.Detail)
-	s.outcome.Record.Violation = &report.Violation{Invariant: nondeterminism, Message: message}
+	return ""
 }
 
-func verdict(o Outcome) string {
-	if o.broke() == "" {
-		return "passed"
+// save makes an attempt the one that shows the finding, and writes its file.
+func (f *Finding) save(best attempt) error {
+	f.Violation = report.Violation{Invariant: best.Invariant, Message: best.Message}
+	f.Detail, f.Commands = best.Result.Detail, best.Case.Commands()
+	var err error
+	switch best.Invariant {
+	case search.Nondeterminism:
+		f.Detail = fmt.Sprintf("%s\n\nThe first run:\n%s", f.Message, f.Detail)
+	case search.WorkerCrashed, search.WorkerHung:
+		log := strings.TrimSuffix(f.Saved, ".txtar") + ".log"
+		err = output.WriteFile(log, []byte(f.Detail), 0o666)
+		f.Detail = fmt.Sprintf("%s\nWhat the worker printed is in %s.\n", f.Message, log)
 	}
-	return "failed " + o.broke()
-}
-
-// shapeWords is how much of a message tells causes apart. Further on come lists
-// and quoted errors, which vary.
-const shapeWords = 10
-
-var (
-	plainWord = regexp.MustCompile(`^[A-Za-z][a-z]*[,:.]?$`)
-	notInName = regexp.MustCompile(`[^a-zA-Z0-9-]+`)
-)
-
-// causeOf says what failures have in common when one bug is behind them: the
-// invariant, and the message less its names, numbers and times.
-func causeOf(d draft, o Outcome) string {
-	cause := append([]string{o.broke()}, d.defects...)
-	switch o.broke() {
-	case nondeterminism:
-		return strings.Join(append(cause, d.name), " ")
-	case expectation:
-		lines := d.upTo(o.Line)
-		for _, line := range lines[max(len(lines)-1, 0):] {
-			cause = append(cause, line.String())
-		}
-		return strings.Join(append(cause, d.name), " ")
-	}
-	sentence, _, _ := strings.Cut(o.Record.Violation.Message, "\n")
-	sentence, _, _ = strings.Cut(sentence, ";")
-	var words []string
-	for word := range strings.FieldsSeq(sentence) {
-		if plainWord.MatchString(word) && len(words) < shapeWords {
-			words = append(words, word)
-		}
-	}
-	return strings.Join(append(cause, words...), " ")
-}
-
-// fileName depends on the cause alone, so shards agree on it and their folders merge.
-func fileName(invariant, cause string) string {
-	sum := sha256.Sum256([]byte(cause))
-	return fmt.Sprintf("%s-%x.txtar", notInName.ReplaceAllString(invariant, "-"), sum[:4])
+	return cmp.Or(output.WriteFile(f.Saved, best.Case.Text(), 0o666), err)
 }

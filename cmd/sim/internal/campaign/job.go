@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,18 +13,12 @@ import (
 	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/internal/input"
-)
-
-// Names that stand in a violation in place of an invariant's.
-const (
-	expectation    = "expectation"
-	nondeterminism = "nondeterminism"
-	workerCrashed  = "worker-crashed"
-	workerHung     = "worker-hung"
+	"github.com/azsim/azsim/internal/search"
 )
 
 // A Job asks a worker process to run one self-contained scenario file.
 type Job struct {
+	// Name is what reports call the file, and Script is its text.
 	Name   string
 	Script []byte
 	// Trace asks for the trace even if the run passes.
@@ -50,12 +45,7 @@ func Refusal(err error) Outcome { return Outcome{Err: err.Error(), BadInput: inp
 
 // Answer is the outcome of a job that ran. Line is the number of the line that failed.
 func (j Job) Answer(run *report.Run, faults []*harness.Injected, line int) Outcome {
-	o := Outcome{Record: run.Record(), Line: line}
-	for _, injected := range faults {
-		if injected.Hits() > 0 {
-			o.Fired = append(o.Fired, injected.Fault().String())
-		}
-	}
+	o := Outcome{Record: run.Record(), Line: line, Fired: search.Fired(faults)}
 	if run.Failure != nil {
 		var detail strings.Builder
 		_ = run.WriteFailure(&detail) // a Builder never fails
@@ -88,27 +78,34 @@ type runner interface {
 	Release()
 }
 
-// execute runs a job. A lost worker is a failure of that run, not an error.
-func execute(ctx context.Context, r runner, job Job) (Outcome, error) {
+// An attempt is one run of a case on a worker.
+type attempt = search.Attempt[Outcome]
+
+// execute runs a case as a job, whose Name it fills in if that is empty. A lost
+// worker is a failure of that run, not an error.
+func execute(ctx context.Context, r runner, c search.Case, job Job) (attempt, error) {
+	job.Name, job.Script = cmp.Or(job.Name, c.Name+".txtar"), c.Text()
 	o, err := r.Do(ctx, job)
-	if lost, ok := errors.AsType[*worker.LostError](err); ok {
-		return lostOutcome(lost), nil
-	}
-	switch {
+	switch lost, isLost := errors.AsType[*worker.LostError](err); {
+	case isLost:
+		o, err = lostOutcome(lost), nil
 	case err != nil:
-		return o, err
 	case o.BadInput:
-		return o, &input.Error{Cause: errors.New(o.Err)}
+		err = &input.Error{Cause: errors.New(o.Err)}
 	case o.Err != "":
-		return o, errors.New(o.Err)
+		err = errors.New(o.Err)
 	}
-	return o, nil
+	a := attempt{Case: c, Line: o.Line, Fired: o.Fired, Result: o}
+	if v := o.Record.Violation; v != nil {
+		a.Invariant, a.Message = v.Invariant, v.Message
+	}
+	return a, err
 }
 
 func lostOutcome(lost *worker.LostError) Outcome {
-	violation := &report.Violation{Invariant: workerCrashed, Message: lost.Error()}
+	violation := &report.Violation{Invariant: search.WorkerCrashed, Message: lost.Error()}
 	if lost.Hung {
-		violation.Invariant = workerHung
+		violation.Invariant = search.WorkerHung
 	}
 	for line := range strings.Lines(lost.Output) {
 		if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
@@ -118,13 +115,3 @@ func lostOutcome(lost *worker.LostError) Outcome {
 	}
 	return Outcome{Record: report.Record{Violation: violation}, Detail: lost.Output}
 }
-
-// broke returns the invariant that failed, or "" if the run passed.
-func (o Outcome) broke() string {
-	if o.Record.Violation == nil {
-		return ""
-	}
-	return o.Record.Violation.Invariant
-}
-
-func (o Outcome) lost() bool { return o.broke() == workerCrashed || o.broke() == workerHung }

@@ -5,16 +5,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/explore"
 	"github.com/azsim/azsim/internal/input"
+	"github.com/azsim/azsim/internal/search"
 )
 
 // A trial is one run of a campaign, as opposed to one spent on a failure.
 type trial struct {
-	draft   draft
-	outcome Outcome
-	err     error
+	attempt
+	err error
 	// dropped is set if the run was not made, or belongs to another shard.
 	dropped bool
 }
@@ -22,22 +21,22 @@ type trial struct {
 // launchAll starts the runs seed by seed, so that a campaign which is cut short
 // has given every scenario its share.
 func (c *campaign) launchAll(ctx context.Context) error {
-	subjects := make([]*subject, len(c.Scenarios))
+	planned := make([]*plannedScenario, len(c.Scenarios))
 	for i, scenario := range c.Scenarios {
-		d, err := newDraft(scenario, c.Defects)
+		base, err := search.NewCase(scenario.Name, scenario.Script, c.Defects)
 		if err != nil {
 			return err
 		}
-		subjects[i] = &subject{draft: d, plans: c.Plans}
+		planned[i] = &plannedScenario{base: base, plans: c.Plans}
 	}
 	var crashRuns uint64
 	for seed := range c.Seeds.all() {
-		for _, s := range subjects {
+		for _, s := range planned {
 			if c.over(ctx) {
 				return nil
 			}
 			if c.Crash != "" {
-				if err := c.launchCrashes(ctx, s.draft.with(seed, nil), &crashRuns); err != nil {
+				if err := c.launchCrashes(ctx, s.base.With(seed, nil), &crashRuns); err != nil {
 					return err
 				}
 			} else if c.Shard.owns(seed) {
@@ -68,11 +67,11 @@ func (c *campaign) launch(ctx context.Context, run func(runner) trial) {
 	}
 	go func() {
 		t := run(r)
-		if t.err != nil || c.FailFast && !t.dropped && t.outcome.broke() != "" {
+		if t.err != nil || c.FailFast && !t.dropped && t.Failed() {
 			c.halted.Store(true)
 		}
-		if t.outcome.broke() == "" {
-			t.outcome.Trace = nil
+		if !t.Failed() {
+			t.Result.Trace = nil
 		}
 		r.Release()
 		done <- t
@@ -80,9 +79,9 @@ func (c *campaign) launch(ctx context.Context, run func(runner) trial) {
 }
 
 // launchCrashes starts a run without faults, and then one for each of its crash
-// points. There are few seeds and many points, so shards share out the runs,
-// which count numbers.
-func (c *campaign) launchCrashes(ctx context.Context, d draft, count *uint64) error {
+// points. There are few seeds and many points, so shards share out the runs rather
+// than the seeds. Count numbers those runs through the whole campaign.
+func (c *campaign) launchCrashes(ctx context.Context, base search.Case, count *uint64) error {
 	mine := func() bool {
 		*count++
 		return c.Shard.owns(*count)
@@ -91,7 +90,7 @@ func (c *campaign) launchCrashes(ctx context.Context, d draft, count *uint64) er
 	if err != nil {
 		return err
 	}
-	calm := try(ctx, r, d, true)
+	calm := try(ctx, r, base, true)
 	r.Release()
 	if calm.err != nil {
 		return calm.err
@@ -99,24 +98,24 @@ func (c *campaign) launchCrashes(ctx context.Context, d draft, count *uint64) er
 	if mine() {
 		c.launch(ctx, func(runner) trial { return calm })
 	}
-	if calm.outcome.broke() != "" {
+	if calm.Failed() {
 		return nil // every crash would meet the same failure
 	}
-	points, err := explore.CrashPoints(calm.outcome.Trace, c.Crash)
+	points, err := explore.CrashPoints(calm.Result.Trace, c.Crash)
 	if err != nil && len(c.Scenarios) == 1 { // among many, some may well not run the process
-		return input.Errorf("", 0, "--crash: in %s, %w", d.name, err)
+		return input.Errorf("", 0, "--crash: in %s, %w", base.Name, err)
 	}
-	for _, point := range points {
+	for _, point := range search.Faults(points) {
 		if mine() && !c.over(ctx) {
-			c.launch(ctx, func(r runner) trial { return try(ctx, r, d.with(d.seed, []harness.Fault{point}), false) })
+			c.launch(ctx, func(r runner) trial { return try(ctx, r, base.With(base.Seed, []search.Fault{point}), false) })
 		}
 	}
 	return nil
 }
 
-// A subject is a scenario that gets random plans.
-type subject struct {
-	draft draft
+// A plannedScenario is a scenario that gets random plans.
+type plannedScenario struct {
+	base  search.Case
 	plans explore.Options
 
 	once    sync.Once
@@ -126,34 +125,23 @@ type subject struct {
 
 // try runs one seed. Every shard first makes the calm seed's run for itself, and
 // so draws the same plans as every other.
-func (s *subject) try(ctx context.Context, r runner, seed uint64) trial {
+func (s *plannedScenario) try(ctx context.Context, r runner, seed uint64) trial {
 	s.once.Do(func() {
-		if s.calm = try(ctx, r, s.draft.with(explore.CalmSeed, nil), true); s.calm.err == nil {
-			s.planner, s.calm.err = explore.NewPlanner(s.calm.outcome.Trace, s.plans)
+		if s.calm = try(ctx, r, s.base.With(explore.CalmSeed, nil), true); s.calm.err == nil {
+			s.planner, s.calm.err = explore.NewPlanner(s.calm.Result.Trace, s.plans)
 		}
-		if s.calm.outcome.broke() == "" {
-			s.calm.outcome.Trace = nil
+		if !s.calm.Failed() {
+			s.calm.Result.Trace = nil
 		}
 	})
 	if seed == explore.CalmSeed || s.calm.err != nil {
 		return s.calm
 	}
-	return try(ctx, r, s.draft.with(seed, s.planner.Plan(seed)), false)
+	return try(ctx, r, s.base.With(seed, search.Faults(s.planner.Plan(seed))), false)
 }
 
-func try(ctx context.Context, r runner, d draft, withTrace bool) trial {
-	job := d.job()
-	job.Trace = withTrace
-	outcome, err := execute(ctx, r, job)
-	if err != nil || outcome.broke() != expectation || d.explored {
-		return trial{draft: d, outcome: outcome, err: err}
-	}
-	// A standing invariant says more than the expectation that happened to fail
-	// first, so see whether one follows.
-	further := d
-	further.explored = true
-	if t := try(ctx, r, further, false); t.err != nil || t.outcome.broke() != "" && t.outcome.broke() != expectation {
-		return t
-	}
-	return trial{draft: d, outcome: outcome}
+func try(ctx context.Context, r runner, c search.Case, withTrace bool) trial {
+	run := search.Runner[Outcome](func(c search.Case) (attempt, error) { return execute(ctx, r, c, Job{Trace: withTrace}) })
+	a, err := run.Try(c)
+	return trial{attempt: a, err: err}
 }

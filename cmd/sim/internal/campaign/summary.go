@@ -27,15 +27,16 @@ type Run struct {
 }
 
 func newRun(t trial) Run {
-	run := Run{Record: t.outcome.Record}
-	run.Scenario, run.Seed = t.draft.name, t.draft.seed
-	for _, fault := range t.draft.faults {
+	run := Run{Record: t.Result.Record}
+	run.Scenario, run.Seed = t.Case.Name, t.Case.Seed
+	for _, fault := range t.Case.Faults {
+		kind := harness.FaultKind(fault.Kind())
 		run.Faults = append(run.Faults, fault.String())
-		if !slices.Contains(run.planned, fault.Kind) {
-			run.planned = append(run.planned, fault.Kind)
+		if !slices.Contains(run.planned, kind) {
+			run.planned = append(run.planned, kind)
 		}
-		if slices.Contains(t.outcome.Fired, fault.String()) && !slices.Contains(run.Fired, fault.Kind) {
-			run.Fired = append(run.Fired, fault.Kind)
+		if slices.Contains(t.Fired, fault.String()) && !slices.Contains(run.Fired, kind) {
+			run.Fired = append(run.Fired, kind)
 		}
 	}
 	return run

@@ -1,0 +1,66 @@
+package search
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// needs returns a runner whose runs fail while the fault "b" is among them, and counts them.
+func needs(runs *int, invariant func(Case) string) Runner[int] {
+	return func(c Case) (Attempt[int], error) {
+		*runs++
+		a := Attempt[int]{Case: c, Fired: []string{"a", "b", "c"}}
+		if slices.ContainsFunc(c.Faults, func(f Fault) bool { return f.Kind() == "b" }) {
+			a.Invariant = invariant(c)
+		}
+		return a, nil
+	}
+}
+
+func TestWhatAPursuitSpends(t *testing.T) {
+	always := func(name string) func(Case) string { return func(Case) string { return name } }
+	hangsWhenSmaller := func(c Case) string { return map[bool]string{true: Hang, false: "leak"}[len(c.Faults) < 4] }
+	for name, test := range map[string]struct {
+		invariant func(Case) string
+		budget    int
+		want      string
+	}{
+		"zero is the default":          {always("leak"), 0, "[b] after 6 runs"},
+		"a negative budget is none":    {always("leak"), -1, "[a b c idle] after 1 runs; it reached its limit of runs"},
+		"idle faults go in one run":    {always("leak"), 1, "[a b c] after 2 runs; it reached its limit of runs"},
+		"a hang is not run again":      {always(Hang), 0, "[a b c idle] after 0 runs"},
+		"a smaller hang ends the work": {hangsWhenSmaller, 0, "[a b c idle] after 2 runs; a smaller run hung"},
+	} {
+		runs := 0
+		run := needs(&runs, test.invariant)
+		first, _ := run.Try(Case{}.With(1, []Fault{{"a"}, {"b"}, {"c"}, {"idle"}}))
+		p := Pursue(first)
+		if err := p.Confirm(run, func(int, int) string { return "" }); err != nil {
+			t.Fatal(err)
+		}
+		if err := p.Shrink(run, test.budget, nil); err != nil {
+			t.Fatal(err)
+		}
+		got := strings.TrimSuffix(fmt.Sprintf("%v after %d runs; %s", p.Best.Case.Faults, p.Spent, p.Unfinished), "; ")
+		if got != test.want || runs != p.Spent+1 {
+			t.Errorf("%s: got %s, of %d in all; want %s", name, got, runs, test.want)
+		}
+	}
+}
+
+func TestAnotherVerdictOnTheSameStepsIsNondeterminism(t *testing.T) {
+	p := Pursue(Attempt[int]{Invariant: "leak"})
+	err := p.Confirm(func(c Case) (Attempt[int], error) { return Attempt[int]{Case: c}, nil }, func(int, int) string { return "" })
+	if want := "one run failed leak and the next passed; the runs took the same steps"; err != nil || p.Best.Message != want {
+		t.Errorf("got %q, %v; want %q", p.Best.Message, err, want)
+	}
+}
+
+func TestAFileThatAnOptionNamesIsKept(t *testing.T) {
+	c, err := NewCase("demo", []byte("start config=azure.json\n-- azure.json --\n{}\n"), nil)
+	if err != nil || !strings.Contains(string(c.Text()), "-- azure.json --") {
+		t.Errorf("got %v:\n%s", err, c.Text())
+	}
+}
