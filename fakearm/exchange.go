@@ -11,6 +11,7 @@ import (
 	"github.com/azsim/azsim/fakearm/internal/armpath"
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/doc"
+	"github.com/azsim/azsim/fakearm/internal/template"
 )
 
 // exchange is one request on its way through the server.
@@ -75,6 +76,9 @@ func (s *Server) admit(x *exchange, route route) (refusal *cloud.Error) {
 		return cloud.BadRequest("MissingApiVersionParameter", "The api-version query parameter (?api-version=) is required for all requests.").FromGateway()
 	}
 	if body := bytes.TrimSpace(x.body); len(body) > 0 && string(body) != "null" {
+		if strings.EqualFold(x.path.FullType(), template.DeploymentType) {
+			body = template.StrictJSON(body)
+		}
 		var err error
 		if x.document, err = doc.Parse(body); err != nil {
 			return cloud.InvalidContent(err.Error())

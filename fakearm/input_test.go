@@ -41,7 +41,7 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		"unknown region":       {"PUT", group + "2", `{"location":"mars"}`, 400, "LocationNotAvailableForResourceGroup"},
 		"another region":       {"PUT", vnet, `{"location":"westus"}`, 409, "InvalidResourceLocation"},
 		"unknown method":       {"TRACE", pool, "", 405, "MethodNotAllowed"},
-		"a deployment":         {"PUT", group + "/providers/Microsoft.Resources/deployments/d", "{}", 501, "NotImplemented"},
+		"an empty deployment":  {"PUT", group + "/providers/Microsoft.Resources/deployments/d", "{}", 400, "InvalidRequestContent"},
 		"unknown path":         {"GET", "/nothing", "", 404, "NotFound"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -48,9 +48,15 @@ type Options struct {
 	RestrictedSizes []string
 	// PageSize is the most items in one page of a list. Zero means 1,000.
 	PageSize int
+
+	// Types are resource types of your own.
+	Types []ResourceType
+	// InvalidDomains adds ".invalid" to each of Azure's domains that a resource names, such as that
+	// of an AKS cluster's API server, so that no client with a real network follows one to Azure.
+	InvalidDomains bool
 }
 
-// Validate reports a limit, duration, zone or size that the fake does not know.
+// Validate reports a limit, duration, zone or size that the fake does not know, and a malformed type.
 func (o Options) Validate() error {
 	for _, place := range slices.Sorted(maps.Keys(o.ZoneCapacity)) {
 		region, zone, zonal := strings.Cut(place, "/")
@@ -62,6 +68,9 @@ func (o Options) Validate() error {
 		if _, known := catalog.LookupSize(size); !known {
 			return fmt.Errorf("fakearm: %q is not the name of a size, such as Standard_D2s_v3", size)
 		}
+	}
+	if err := checkTypes(o.Types); err != nil {
+		return err
 	}
 	if err := checkNames("limit", o.Limits, DefaultLimits); err != nil {
 		return err

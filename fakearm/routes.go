@@ -13,8 +13,10 @@ import (
 	"github.com/gorilla/mux"
 
 	"github.com/azsim/azsim/fakearm/internal/armpath"
+	"github.com/azsim/azsim/fakearm/internal/authorization"
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/doc"
+	"github.com/azsim/azsim/fakearm/internal/graph"
 	"github.com/azsim/azsim/fakearm/internal/login"
 	"github.com/azsim/azsim/fakearm/internal/resources"
 )
@@ -33,18 +35,26 @@ func (s *Server) newRouter() http.Handler {
 	handle := func(public bool, answer func(*exchange) *cloud.Response) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, route{public, answer}) })
 	}
-	configuration := handle(true, func(x *exchange) *cloud.Response { return login.Configuration(x.base, mux.Vars(x.request)["tenant"]) })
+	configuration := handle(true, func(x *exchange) *cloud.Response {
+		return login.Configuration(x.base, mux.Vars(x.request)["tenant"])
+	})
+	metadata := handle(true, func(x *exchange) *cloud.Response { return login.Metadata(x.base, x.query.Get("api-version")) })
+	instance := handle(true, func(x *exchange) *cloud.Response { return login.Instance(x.base, x.query) })
 	token := handle(true, func(x *exchange) *cloud.Response { return s.authority.Token(x.body) })
 
 	// Clients join scopes to base URLs with doubled slashes, and Azure does not redirect them.
 	router := mux.NewRouter().SkipClean(true)
-	router.MatcherFunc(isResourceManager).Handler(handle(false, s.answerResourceManager))
-	router.Handle("/metadata/endpoints", handle(true, func(x *exchange) *cloud.Response { return login.Metadata(x.base, x.query.Get("api-version")) }))
-	router.Handle("/common/discovery/instance", handle(true, func(x *exchange) *cloud.Response { return login.Instance(x.base, x.query) }))
-	router.Handle("/{tenant}/.well-known/openid-configuration", configuration)
-	router.Handle("/{tenant}/v2.0/.well-known/openid-configuration", configuration)
-	router.Handle("/{tenant}/oauth2/token", token).Methods(http.MethodPost)
-	router.Handle("/{tenant}/oauth2/v2.0/token", token).Methods(http.MethodPost)
+	router.MatcherFunc(startsWith(armpath.SubscriptionType)).Handler(handle(false, s.answerResourceManager))
+	router.MatcherFunc(startsWith("providers")).Handler(handle(false, s.answerTenant))
+	router.Handle("/metadata/endpoints", metadata)
+	router.Handle("/common/discovery/instance", instance)
+	// The metadata's login endpoint ends in /adfs, and some clients put a tenant after that.
+	for _, tenant := range []string{"/{tenant}", "/adfs/{tenant}"} {
+		router.Handle(tenant+"/.well-known/openid-configuration", configuration)
+		router.Handle(tenant+"/v2.0/.well-known/openid-configuration", configuration)
+		router.Handle(tenant+"/oauth2/token", token).Methods(http.MethodPost)
+		router.Handle(tenant+"/oauth2/v2.0/token", token).Methods(http.MethodPost)
+	}
 	router.Handle("/tenants", handle(false, func(*exchange) *cloud.Response {
 		return cloud.Values([]doc.Object{{"id": "/tenants/" + Tenant, "tenantId": Tenant, "tenantCategory": "Home"}})
 	})).Methods(http.MethodGet)
@@ -55,9 +65,33 @@ func (s *Server) newRouter() http.Handler {
 	return router
 }
 
-func isResourceManager(r *http.Request, _ *mux.RouteMatch) bool {
-	first, _, _ := strings.Cut(strings.TrimLeft(r.URL.Path, "/"), "/")
-	return strings.EqualFold(first, armpath.SubscriptionType)
+// startsWith matches a path by its first segment.
+func startsWith(segment string) mux.MatcherFunc {
+	return func(r *http.Request, _ *mux.RouteMatch) bool {
+		first, _, _ := strings.Cut(strings.TrimLeft(r.URL.Path, "/"), "/")
+		return strings.EqualFold(first, segment)
+	}
+}
+
+func isGraph(path string) bool { return strings.EqualFold("/"+strings.Trim(path, "/"), graph.Path) }
+
+// answerTenant answers for a provider outside any subscription.
+func (s *Server) answerTenant(x *exchange) *cloud.Response {
+	method := x.request.Method
+	path, _ := armpath.Parse("/subscriptions/any" + x.request.URL.Path)
+	kind := strings.TrimSuffix(path.FullType(), "/") + strings.TrimSuffix("/"+path.Tail, "/")
+	var response *cloud.Response
+	err := cloud.NotModelled(method + " " + kind + " of a tenant")
+	switch {
+	case method == http.MethodPost && isGraph(x.request.URL.Path):
+		response, err = graph.Query(s.cloud, x.document, s.pageSize())
+	case method == http.MethodGet && strings.EqualFold(kind, authorization.DefinitionType):
+		response, err = authorization.ReadRoles(s.cloud, "", path.Name, x.query.Get("$filter"))
+	}
+	if err != nil {
+		return s.cloud.Refuse(cloud.Cause{Caller: x.caller, Method: method}, err)
+	}
+	return response
 }
 
 // answerResourceManager answers what is about no resource, and leaves the rest to the cloud.
@@ -70,7 +104,7 @@ func (s *Server) answerResourceManager(x *exchange) *cloud.Response {
 		if err := s.cloud.CheckNamespace(path.Namespace); err != nil {
 			return s.cloud.Refuse(cloud.Cause{Caller: x.caller, Method: method}, err)
 		}
-		return cloud.OK(resources.Provider(path.Subscription, path.Namespace))
+		return cloud.OK(resources.Provider(s.cloud, path.Subscription, path.Namespace))
 	}
 	request := &cloud.Request{
 		Cause: cloud.Cause{Caller: x.caller, Method: method, Action: x.target.Action},
@@ -81,6 +115,16 @@ func (s *Server) answerResourceManager(x *exchange) *cloud.Response {
 	}
 	request.OnBegin = func(op *cloud.Operation) { s.faults.strikeOperation(x.call(s.cloud.Now()), op) }
 	return s.cloud.Serve(request)
+}
+
+// forward answers a request that a template deployment makes. Faults can refuse it or strike its operation.
+func (s *Server) forward(q *cloud.Request) (*cloud.Response, *cloud.Error) {
+	c := call{now: s.cloud.Now(), method: q.Method, caller: q.Caller, target: describe(q.Method, q.Path)}
+	if refusal := s.faults.refusal(c, q.Path); refusal != nil {
+		return nil, refusal
+	}
+	q.OnBegin = func(op *cloud.Operation) { s.faults.strikeOperation(c, op) }
+	return s.cloud.Forward(q)
 }
 
 // readBody reads a request's body, and stops at the limit.

@@ -15,9 +15,14 @@ import (
 	"github.com/azsim/azsim/fakearm/internal/authorization"
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/compute"
+	"github.com/azsim/azsim/fakearm/internal/deployments"
+	"github.com/azsim/azsim/fakearm/internal/dns"
+	"github.com/azsim/azsim/fakearm/internal/images"
+	"github.com/azsim/azsim/fakearm/internal/keyvault"
 	"github.com/azsim/azsim/fakearm/internal/login"
 	"github.com/azsim/azsim/fakearm/internal/network"
 	"github.com/azsim/azsim/fakearm/internal/resources"
+	"github.com/azsim/azsim/fakearm/internal/storage"
 	"github.com/azsim/azsim/fakearm/internal/throttle"
 )
 
@@ -75,7 +80,7 @@ func New(options Options) *Server {
 // empty gives the server a new cloud and full buckets.
 func (s *Server) empty(now time.Time) {
 	o := s.options
-	config := cloud.Config{Seed: o.Seed, Durations: o.Durations, PageSize: cmp.Or(max(o.PageSize, 0), 1000)}
+	config := cloud.Config{Seed: o.Seed, Durations: o.Durations, PageSize: s.pageSize(), InvalidDomains: o.InvalidDomains}
 	if o.OnEvent != nil {
 		config.OnEvent = func(event cloud.Event) { o.OnEvent(publicEvent(event)) }
 	}
@@ -85,6 +90,14 @@ func (s *Server) empty(now time.Time) {
 	directory := authorization.Register(s.cloud)
 	compute.Register(s.cloud, compute.Config{CoreQuota: o.CoreQuota, ZoneCapacity: o.ZoneCapacity, RestrictedSizes: o.RestrictedSizes}, directory)
 	aks.Register(s.cloud, directory)
+	dns.Register(s.cloud)
+	images.Register(s.cloud, directory)
+	storage.Register(s.cloud, directory)
+	keyvault.Register(s.cloud, directory)
+	deployments.Register(s.cloud, s.forward)
+	for _, t := range o.Types {
+		s.cloud.Register(t.generic().Kind(directory))
+	}
 
 	limits := map[string]throttle.Limit{}
 	for name, limit := range o.Limits {
@@ -93,6 +106,8 @@ func (s *Server) empty(now time.Time) {
 	s.throttle = throttle.New(limits, !o.NoThrottle)
 	s.log, s.replies, s.summary = requestLog{}, lastReplies{}, summaryCache{}
 }
+
+func (s *Server) pageSize() int { return cmp.Or(max(s.options.PageSize, 0), 1000) }
 
 // lock takes the lock and makes every change that has come due.
 func (s *Server) lock() {

@@ -16,8 +16,8 @@ type Target struct {
 	Subscription string `json:"subscription,omitempty"`
 	Group        string `json:"group,omitempty"`
 	// Type leaves out the provider: "resourceGroups", "virtualMachineScaleSets",
-	// "virtualMachineScaleSets/virtualMachines". Polls have type "operations"
-	// and whatever is not Resource Manager's, such as logging in, has "login".
+	// "virtualMachineScaleSets/virtualMachines". Polls have type "operations", and
+	// queries "resourceGraph". Whatever else is outside a subscription, such as logging in, has "login".
 	Type string `json:"type,omitempty"`
 	// Name includes the names of parents: "workers/3". A list of children has
 	// the parent's name, and tags have the name of what they are on.
@@ -60,7 +60,9 @@ func ParseID(id string) (Target, bool) {
 // serves for requests to real Azure too.
 func Describe(method string, u *url.URL) Target {
 	path, ok := armpath.Parse(u.Path)
-	if !ok {
+	if !ok && isGraph(u.Path) {
+		return Target{Type: "resourceGraph", Action: "list"}
+	} else if !ok {
 		return Target{Type: "login", Action: armpath.Last(u.Path)}
 	}
 	return describe(method, path)

@@ -236,11 +236,15 @@ func address(cluster *cloud.Resource) string {
 	return strings.ToLower(prefix) + "-" + cluster.Cloud().GUID(cluster.Key, "fqdn")[:8]
 }
 
+func domain(cluster *cloud.Resource) string {
+	return cluster.Cloud().Domain(cluster.Region() + ".azmk8s.io")
+}
+
 func fqdn(cluster *cloud.Resource) string {
 	if cluster.Doc.Bool("properties.apiServerAccessProfile.enablePrivateCluster") {
-		return address(cluster) + ".privatelink." + cluster.Region() + ".azmk8s.io"
+		return address(cluster) + ".privatelink." + domain(cluster)
 	}
-	return address(cluster) + ".hcp." + cluster.Region() + ".azmk8s.io"
+	return address(cluster) + ".hcp." + domain(cluster)
 }
 
 // patchVersion completes "1.33". The fake has no catalogue of versions, so the patch is zero.
@@ -254,8 +258,8 @@ func patchVersion(version string) string {
 func renderCluster(r *cloud.Resource, view doc.Object) {
 	properties := view.Ensure("properties")
 	view["type"], view["eTag"] = "Microsoft.ContainerService/ManagedClusters", r.Cloud().GUID(r.Key, string(r.Doc.JSON()))
-	properties["fqdn"] = address(r) + ".hcp." + r.Region() + ".azmk8s.io"
-	properties["azurePortalFQDN"] = address(r) + ".portal.hcp." + r.Region() + ".azmk8s.io"
+	properties["fqdn"] = address(r) + ".hcp." + domain(r)
+	properties["azurePortalFQDN"] = address(r) + ".portal.hcp." + domain(r)
 	if private := fqdn(r); private != properties["fqdn"] {
 		properties["privateFQDN"] = private
 	}

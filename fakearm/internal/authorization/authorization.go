@@ -1,4 +1,4 @@
-// Package authorization is managed identities and role assignments. Roles are
+// Package authorization is managed identities, roles and their assignments. Roles are
 // stored, and never enforced.
 package authorization
 
@@ -24,7 +24,7 @@ type Directory struct {
 // Register adds the providers' types to a cloud.
 func Register(c *cloud.Cloud) *Directory {
 	d := &Directory{replicating: map[string]bool{}, assigned: map[string]bool{}}
-	c.Register(&cloud.Kind{
+	c.Register(definitionKind(), &cloud.Kind{
 		Type: "Microsoft.ManagedIdentity/userAssignedIdentities", Stateless: true, Put: d.putIdentity,
 	}, &cloud.Kind{
 		Type: "Microsoft.ManagedIdentity/userAssignedIdentities/federatedIdentityCredentials", Stateless: true,
@@ -33,7 +33,7 @@ func Register(c *cloud.Cloud) *Directory {
 		Missing: func(path armpath.Path) *cloud.Error {
 			return cloud.Errorf(http.StatusNotFound, "RoleAssignmentNotFound", "The role assignment '%s' is not found.", path.Name)
 		},
-		Put: d.putAssignment, Patch: cloud.Unsupported, Delete: deleteAssignment, List: listAssignments,
+		Put: d.putAssignment, Patch: cloud.Unsupported, Delete: deleteAndShow, List: listAssignments,
 		Removed: func(r *cloud.Resource) { delete(d.assigned, grant(r.Parent, r.Doc)) },
 	})
 	return d
@@ -123,7 +123,7 @@ func (d *Directory) putAssignment(q *cloud.Request) (*cloud.Response, *cloud.Err
 	return &cloud.Response{Status: http.StatusCreated, Resource: r}, nil // even for an update (recorded)
 }
 
-func deleteAssignment(q *cloud.Request) (*cloud.Response, *cloud.Error) {
+func deleteAndShow(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 	response := cloud.OK(q.Resource.View())
 	q.Cloud.Remove(q.Resource)
 	return response, nil

@@ -45,6 +45,11 @@ func (r *Resource) Duration(name string) time.Duration {
 			panic("cloud: no duration is named " + name)
 		}
 	}
+	return r.Vary(name, usual)
+}
+
+// Vary returns a length within a fifth of a usual one. The name sets the draw apart from others.
+func (r *Resource) Vary(name string, usual time.Duration) time.Duration {
 	r.draws++
 	scale := 0.8 + 0.4*r.cloud.Draw(r.Key, name, strconv.Itoa(r.draws)).Float64()
 	return time.Duration(float64(min(max(usual, 0), 100*365*24*time.Hour)) * scale).Round(time.Millisecond)

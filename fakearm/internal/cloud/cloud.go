@@ -22,6 +22,8 @@ type Config struct {
 	// Durations replaces entries of [DefaultDurations].
 	Durations map[string]time.Duration
 	PageSize  int
+	// InvalidDomains decides what [Cloud.Domain] returns.
+	InvalidDomains bool
 	// OnEvent may be nil.
 	OnEvent func(Event)
 }

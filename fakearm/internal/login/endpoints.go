@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/azsim/azsim/fakearm/internal/cloud"
@@ -18,7 +19,9 @@ func Metadata(base, apiVersion string) *cloud.Response {
 		return doc.Object{
 			"name": name, "resourceManager": base + "/", "graphEndpoint": base + "/", "graph": base + "/", "graphAudience": base + "/",
 			"microsoftGraphResourceId": base + "/", "galleryEndpoint": base + "/", "portalEndpoint": base + "/", "portal": base + "/",
-			"suffixes":       doc.Object{"storage": "storage.invalid", "keyVaultDns": "vault.invalid", "acrLoginServer": "registry.invalid"},
+			"suffixes": doc.Object{
+				"storage": "core.windows.net.invalid", "keyVaultDns": "vault.azure.net.invalid", "acrLoginServer": "azurecr.io.invalid",
+			},
 			"authentication": doc.Object{"loginEndpoint": loginEndpoint, "audiences": []any{base + "/"}, "tenant": "common", "identityProvider": "AAD"},
 		}
 	}
@@ -41,6 +44,8 @@ func Configuration(base, tenant string) *cloud.Response {
 	}
 	return cloud.OK(doc.Object{
 		"issuer": issuer, "authorization_endpoint": endpoints + "/authorize", "token_endpoint": endpoints + "/token",
+		// MSAL for JavaScript insists on these two, and fetches neither.
+		"jwks_uri": endpoints + "/keys", "end_session_endpoint": endpoints + "/logout",
 		"token_endpoint_auth_methods_supported": []any{"client_secret_post", "private_key_jwt"},
 	})
 }
@@ -75,10 +80,14 @@ func (a *Authority) Token(body []byte) *cloud.Response {
 		return refusal(http.StatusUnauthorized, "invalid_client", "AADSTS7000215: Invalid client secret provided.")
 	}
 	expires, seconds := a.now().Add(Lifetime), int(Lifetime.Seconds())-1
-	return cloud.OK(doc.Object{
+	token := doc.Object{
 		"token_type": "Bearer", "access_token": a.Issue(form.Get("client_id"), expires), "expires_in": seconds, "ext_expires_in": seconds,
 		"resource": cmp.Or(form.Get("resource"), strings.TrimSuffix(form.Get("scope"), "/.default")),
-	})
+	}
+	if form.Has("resource") { // a client of the first version, such as adal, goes by these
+		token["expires_on"], token["not_before"] = strconv.FormatInt(expires.Unix(), 10), strconv.FormatInt(a.now().Unix(), 10)
+	}
+	return cloud.OK(token)
 }
 
 func refusal(status int, code, description string) *cloud.Response {

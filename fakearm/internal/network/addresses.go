@@ -239,7 +239,7 @@ func checkPublicAddress(c *change) *cloud.Error {
 
 func renderPublicAddress(r *cloud.Resource, view doc.Object) {
 	if label := view.Text("properties.dnsSettings.domainNameLabel"); label != "" {
-		view.Set("properties.dnsSettings.fqdn", strings.ToLower(label)+"."+r.Region()+".cloudapp.azure.com")
+		view.Set("properties.dnsSettings.fqdn", strings.ToLower(label)+"."+r.Region()+r.Cloud().Domain(".cloudapp.azure.com"))
 	}
 	if view.Is("properties.publicIPAllocationMethod", "Static") || !view.Is("sku.name", "Basic") || len(r.Referrers()) > 0 {
 		view.Set("properties.ipAddress", publicAddress(r).String())

@@ -50,7 +50,7 @@ func completeConfigurations(all []doc.Object) bool {
 func renderInterface(r *cloud.Resource, view doc.Object) {
 	view.Fill(rowOf("networkInterfaces").defaults) // a thousand stamped interfaces need not each store them
 	properties := view.Ensure("properties")
-	properties.Set("dnsSettings.internalDomainNameSuffix", strings.ReplaceAll(r.GUID("dns"), "-", "")[:26]+".bx.internal.cloudapp.net")
+	properties.Set("dnsSettings.internalDomainNameSuffix", strings.ReplaceAll(r.GUID("dns"), "-", "")[:26]+r.Cloud().Domain(".bx.internal.cloudapp.net"))
 	if r.Namespace != namespace {
 		properties["virtualMachine"], properties["resourceGuid"] = doc.Ref(r.Parent.ID), r.GUID("resource")
 		view["location"] = r.Region()

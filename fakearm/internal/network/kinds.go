@@ -215,7 +215,7 @@ func otherRows() map[string]*row {
 			defaults: doc.Must(`{"sku":{"name":"Basic"},"properties":{"scaleUnits":2}}`), inline: []string{"ipConfigurations"},
 			duration: "bastionHost.write", retryAfter: 10 * time.Second, check: checkBastion,
 			commit: func(r *cloud.Resource, _ doc.Object) {
-				r.Doc.Set("properties.dnsName", "bst-"+r.GUID("dns")+".bastion.azure.com")
+				r.Doc.Set("properties.dnsName", "bst-"+r.GUID("dns")+r.Cloud().Domain(".bastion.azure.com"))
 			},
 		},
 		"bastionHosts/ipConfigurations": {defaults: properties(`"privateIPAllocationMethod":"Dynamic"`), parentOnly: true, hidden: true},
@@ -260,7 +260,6 @@ func Register(c *cloud.Cloud) {
 		c.Register(kind)
 	}
 	registerInstanceInterfaces(c)
-	registerPrivateDNS(c)
 }
 
 // view adds what is derived: inline children and back-references.

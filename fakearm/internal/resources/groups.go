@@ -17,12 +17,6 @@ func Register(c *cloud.Cloud) {
 		Type: "Microsoft.Resources/resourceGroups", Dialect: &cloud.Dialect{Result: "operationresults"},
 		Put: putGroup, Delete: deleteGroup, List: listGroups,
 		Actions: map[string]cloud.Handler{"get resources": listResources},
-	}, &cloud.Kind{
-		// Storing a deployment as a plain resource would report a success and deploy nothing.
-		Type: "Microsoft.Resources/deployments",
-		Put: func(*cloud.Request) (*cloud.Response, *cloud.Error) {
-			return nil, cloud.NotModelled("template deployments")
-		},
 	})
 }
 

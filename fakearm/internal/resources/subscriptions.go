@@ -15,14 +15,6 @@ func Subscription(id string) doc.Object {
 	}
 }
 
-// Provider describes a resource provider. Every one is registered.
-func Provider(subscription, namespace string) doc.Object {
-	return doc.Object{
-		"id": "/subscriptions/" + subscription + "/providers/" + namespace, "namespace": namespace,
-		"registrationState": "Registered", "registrationPolicy": "RegistrationRequired", "resourceTypes": []any{},
-	}
-}
-
 func subscriptionKind() *cloud.Kind {
 	return &cloud.Kind{
 		Type: "Microsoft.Resources/subscriptions",
@@ -48,12 +40,4 @@ func listLocations(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 		locations = append(locations, location)
 	}
 	return cloud.Values(locations), nil
-}
-
-func listProviders(q *cloud.Request) (*cloud.Response, *cloud.Error) {
-	var providers []doc.Object
-	for _, name := range []string{"Authorization", "Compute", "ContainerService", "ManagedIdentity", "Network", "Resources"} {
-		providers = append(providers, Provider(q.Path.Subscription, "Microsoft."+name))
-	}
-	return cloud.Values(providers), nil
 }
