@@ -142,8 +142,8 @@ kind: Config
 current-context: %[1]q
 clusters: [{name: %[1]q, cluster: {server: %[2]q}}]
 contexts: [{name: %[1]q, context: {cluster: %[1]q, user: admin}}]
-users: [{name: admin, user: {token: simulated}}]
-`, c.name, "https://"+c.host)
+users: [{name: admin, user: {token: %[3]s}}]
+`, c.name, "https://"+c.host, gateway.AdministratorToken)
 }
 
 // Close takes the cluster off the network, as when its last machine has gone.

@@ -31,6 +31,7 @@ type Process struct {
 	ctx       context.Context
 	kill      context.CancelFunc
 	logger    logr.Logger
+	account   gateway.ServiceAccount
 
 	mu      sync.Mutex
 	clients map[*Cluster]client.Client
@@ -47,7 +48,16 @@ func (p *Process) Context() context.Context { return p.ctx }
 // made from a [Cluster.Kubeconfig] should send it.
 func (p *Process) UserAgent() string { return p.userAgent }
 
-func (p *Process) caller() gateway.Caller { return gateway.Caller{Name: p.Name(), Life: p.ctx} }
+// UseServiceAccount makes the process a service account of a cluster, where it
+// may then do only what RBAC allows. Until then, and in other clusters, it is an
+// administrator. Call it before the process's clients and managers are made.
+func (p *Process) UseServiceAccount(c *Cluster, namespace, name string) {
+	p.account = gateway.ServiceAccount{Cluster: c.name, Namespace: namespace, Name: name}
+}
+
+func (p *Process) caller() gateway.Caller {
+	return gateway.Caller{Name: p.Name(), Life: p.ctx, Account: p.account}
+}
 
 // Config returns the configuration of the process's clients for a cluster.
 func (p *Process) Config(c *Cluster) *rest.Config {

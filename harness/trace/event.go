@@ -24,7 +24,7 @@ type Kind string
 const (
 	// KindKube is a Kubernetes request taking effect. Verb is get, list, watch,
 	// create, update, patch, apply, delete or deletecollection; Outcome is the
-	// HTTP status.
+	// HTTP status. If RBAC refused it, Detail names each missing rule on a line.
 	KindKube Kind = "kube"
 	// KindARM is an Azure request taking effect. Verb is the HTTP method; Object
 	// is the URL's path; Outcome is the HTTP status, or "error" if no reply came.

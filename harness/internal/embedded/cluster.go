@@ -16,7 +16,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/audit"
-	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/endpoints/filters"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
@@ -32,8 +31,6 @@ type cluster struct {
 	// decoded holds the shortcut's *decoded objects by key.
 	decoded sync.Map
 }
-
-var administrator = &user.DefaultInfo{Name: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
 
 func (c *cluster) Do(in apiserver.Request) (apiserver.Response, error) {
 	target, info, err := in.Describe()
@@ -70,7 +67,7 @@ func (c *cluster) handle(in apiserver.Request, target *url.URL, info *request.Re
 	}
 
 	ctx := request.WithRequestInfo(&call{Context: context.Background(), data: c.data, definitions: c.Definitions(), admit: in.Admit}, info)
-	ctx = audit.WithAuditContext(request.WithUser(ctx, administrator)) // PATCH panics without an audit context
+	ctx = audit.WithAuditContext(request.WithUser(ctx, apiserver.Administrator)) // PATCH panics without an audit context
 	serve := func() apiserver.Response {
 		out := &recorder{header: http.Header{}, status: http.StatusOK}
 		filters.WithWarningRecorder(handler).ServeHTTP(out, (&http.Request{

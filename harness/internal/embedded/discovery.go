@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
+
+	"github.com/azsim/azsim/harness/internal/apiserver"
 )
 
 // serverVersion follows k8s.io/apiserver in go.mod.
@@ -34,6 +36,12 @@ func newDiscovery(definitions map[string]*definition) discovery {
 		if k.version != core {
 			d.addVersion(k.version)
 		}
+	}
+	for _, review := range apiserver.Reviews {
+		d.addResources(schema.GroupVersion{Group: review.Group, Version: review.Version}, []metav1.APIResource{{
+			Name: review.Name, SingularName: strings.ToLower(review.Kind), Kind: review.Kind, Namespaced: review.Namespaced,
+			Verbs: []string{"create"},
+		}})
 	}
 	for _, name := range slices.Sorted(maps.Keys(definitions)) {
 		crd := definitions[name].CRD

@@ -44,9 +44,9 @@ func (c *Cluster) newAdmission(q *request, gvk schema.GroupVersionKind) *writeAd
 	return &writeAdmission{cluster: c, request: q, definition: c.store.Definitions()[q.resource.GroupResource()], hooks: c.hooksFor(q, gvk)}
 }
 
-// admitFunc returns nil if the write has no webhooks.
+// admitFunc returns nil if the write has no webhooks and nothing else to pass.
 func (a *writeAdmission) admitFunc() apiserver.AdmitFunc {
-	if len(a.hooks) == 0 {
+	if len(a.hooks) == 0 && !a.cluster.needsObjectChecked(a.request) {
 		return nil
 	}
 	return a.admit
@@ -56,6 +56,7 @@ func (a *writeAdmission) admitFunc() apiserver.AdmitFunc {
 func (a *writeAdmission) admit(phase apiserver.Phase, review *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 	c, q := a.cluster, a.request
 	review = review.DeepCopy()
+	review.UserInfo = userInfo(q.user)
 	review.Object.Raw = c.preview(q.whole(), review.Object.Raw)
 	review.OldObject.Raw = c.preview(q.whole(), review.OldObject.Raw)
 	hooks := slices.DeleteFunc(slices.Clone(a.hooks), func(h *hook) bool { return h.phase != phase })
@@ -66,7 +67,7 @@ func (a *writeAdmission) admit(phase apiserver.Phase, review *admissionv1.Admiss
 	response := &admissionv1.AdmissionResponse{}
 	if a.warnings = nil; phase == apiserver.Mutating {
 		response.Patch, a.denial = a.mutate(hooks, review)
-	} else {
+	} else if a.denial = c.checkObject(q, review); a.denial == nil {
 		a.denial = a.validate(hooks, review)
 	}
 	response.Allowed, response.Warnings = a.denial == nil, a.warnings

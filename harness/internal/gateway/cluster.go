@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/azsim/azsim/harness/internal/apiserver"
+	"github.com/azsim/azsim/harness/internal/rbac"
 )
 
 // A Cluster is one run's view of one Kubernetes cluster.
@@ -32,9 +33,10 @@ type Cluster struct {
 
 	mu sync.Mutex
 	mirror
-	watches        []*watch
-	watchesOpened  int
-	configurations configurations
+	watches       []*watch
+	watchesOpened int
+	knownHooks    derived[[]*hook]
+	knownPolicy   derived[*rbac.Policy]
 }
 
 var namespaceResource = corev1.SchemeGroupVersion.WithResource("namespaces")

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"cmp"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -21,8 +20,6 @@ import (
 	admissioncel "k8s.io/apiserver/pkg/admission/plugin/cel"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
-	"k8s.io/apiserver/pkg/authentication/user"
-	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
 	"k8s.io/apiserver/pkg/cel/environment"
 
 	"github.com/azsim/azsim/harness/internal/apiserver"
@@ -41,36 +38,21 @@ type hook struct {
 	version string
 }
 
-// configurations are a cluster's webhook configurations, decoded.
-type configurations struct {
-	source []*object
-	hooks  []*hook // in the order in which they are called
-}
-
-// configuredHooks returns the webhooks of all configurations.
+// configuredHooks returns the webhooks of all configurations, in the order in which they are called.
 func (c *Cluster) configuredHooks() []*hook {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	source := slices.Concat(c.table(mutatingResource).objects, c.table(validatingResource).objects)
-	if !slices.Equal(source, c.configurations.source) {
-		c.configurations = configurations{source: source}
-		for _, o := range source {
-			c.configurations.hooks = append(c.configurations.hooks, decodeHooks(o)...)
-		}
-	}
-	return c.configurations.hooks
+	return c.knownHooks.get(c, decodeHooks, mutatingResource, validatingResource)
 }
 
-func decodeHooks(o *object) (hooks []*hook) {
-	phase := apiserver.Validating
-	if o.resource == mutatingResource {
-		phase = apiserver.Mutating
-	}
-	// A mutating webhook has every field that a validating one has.
-	var configuration registrationv1.MutatingWebhookConfiguration
-	_ = json.Unmarshal(o.document, &configuration) // the server has validated it
-	for _, h := range configuration.Webhooks {
-		hooks = append(hooks, &hook{WebhookAccessor: webhook.NewMutatingWebhookAccessor(h.Name, o.name, &h), phase: phase})
+func decodeHooks(configurations []*object) (hooks []*hook) {
+	for _, o := range configurations {
+		phase := apiserver.Validating
+		if o.resource == mutatingResource {
+			phase = apiserver.Mutating
+		}
+		// A mutating webhook has every field that a validating one has.
+		for _, h := range decodeValid[registrationv1.MutatingWebhookConfiguration](o.document).Webhooks {
+			hooks = append(hooks, &hook{WebhookAccessor: webhook.NewMutatingWebhookAccessor(h.Name, o.name, &h), phase: phase})
+		}
 	}
 	return hooks
 }
@@ -216,10 +198,10 @@ func (c *Cluster) meetsConditions(h *hook, q *request, review *admissionv1.Admis
 	object, old := decode(review.Object), decode(review.OldObject)
 	write := &admission.VersionedAttributes{
 		Attributes: admission.NewAttributesRecord(object, old, schema.GroupVersionKind(*review.RequestKind), review.Namespace, review.Name,
-			q.resource, q.subresource, admission.Operation(review.Operation), decode(review.Options), *review.DryRun, &user.DefaultInfo{Name: review.UserInfo.Username, Groups: review.UserInfo.Groups}),
+			q.resource, q.subresource, admission.Operation(review.Operation), decode(review.Options), *review.DryRun, q.user),
 		VersionedKind: schema.GroupVersionKind(review.Kind), VersionedObject: object, VersionedOldObject: old,
 	}
-	result := h.GetCompiledMatcher(conditionCompiler()).Match(c.life, write, nil, authorizerfactory.NewAlwaysAllowAuthorizer())
+	result := h.GetCompiledMatcher(conditionCompiler()).Match(c.life, write, nil, c.policy())
 	if result.Error != nil {
 		return false, apierrors.NewForbidden(q.resource.GroupResource(), review.Name, result.Error)
 	}

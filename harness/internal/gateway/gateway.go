@@ -66,6 +66,8 @@ type Caller struct {
 	// Life ends when the process dies, which cuts it off at once. A write whose
 	// reply is still on the way stays applied, as after a real crash.
 	Life context.Context
+	// Account is who the caller is to Kubernetes. Zero means an administrator.
+	Account ServiceAccount
 }
 
 // New returns a gateway with no clusters.

@@ -43,7 +43,7 @@ func (g *Gateway) KubeTransport(caller Caller) Transport {
 			} else if c != nil {
 				answer = c.serve(x, q)
 			}
-			x.event.Kube.Status = answer.status
+			x.event.Kube.Status, x.event.Detail = answer.status, strings.Join(q.lacking, "\n")
 			return answer
 		}
 		return g.pass(x)
@@ -86,12 +86,18 @@ func (g *Gateway) cluster(host string) *Cluster {
 
 func (c *Cluster) serve(x *exchange, q *request) reply {
 	gvk, answer := c.server.describe(c.store, q)
-	if !answer.succeeded() {
-		return answer
+	if answer.succeeded() {
+		x.event.Kube.GVK = gvk
 	}
-	x.event.Kube.GVK = gvk
-	if q.malformed != nil {
+	switch forbidden := c.authorize(x, q); {
+	case forbidden != nil:
+		return refusal(forbidden)
+	case !answer.succeeded():
+		return answer
+	case q.malformed != nil:
 		return refusal(apierrors.NewBadRequest("the body cannot be decoded: " + q.malformed.Error()))
+	case reviewKind(q.resource) != "":
+		return c.review(q, gvk)
 	}
 	switch q.verb {
 	case verbGet, verbList:

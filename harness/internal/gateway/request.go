@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apiserver/pkg/authentication/user"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
 )
@@ -47,6 +48,10 @@ type request struct {
 	body                           []byte // always JSON
 	malformed                      error  // why the body could not be turned into JSON
 
+	// user is set once the request has been authorized. If it is refused, lacking
+	// names the rules that would have allowed it.
+	user    user.Info
+	lacking []string
 	// generated is set once name has been made from generateName.
 	generated bool
 	// asStored asks for whole objects in the version in which they are stored.

@@ -105,6 +105,9 @@ func (s *Server) describe(store apiserver.Cluster, q *request) (schema.GroupVers
 	if err != nil {
 		return schema.GroupVersionKind{}, refusal(apierrors.NewBadRequest(err.Error()))
 	}
+	if kind := reviewKind(q.resource); kind != "" {
+		return q.resource.GroupVersion().WithKind(kind), success(nil)
+	}
 	if d := store.Definitions()[q.resource.GroupResource()]; d != nil {
 		return describeCustom(d, q, selector)
 	}
