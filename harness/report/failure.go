@@ -49,6 +49,7 @@ func (r *Run) WriteFailure(w io.Writer) error {
 		events = append(events, line)
 	}
 	section("\nLast relevant events:", events)
+	section("\nRBAC rules that were lacking:", describe.LackingRules(r.Trace))
 
 	pending := failure.Pending
 	if len(pending) > mostPending {

@@ -99,6 +99,19 @@ func TestAFailureShowsLogsAndReplays(t *testing.T) {
 	g.Expect(outputOf(t, search)).To(ContainSubstring("FAIL AZSIM_SEED=seven"))
 }
 
+func TestAFailureNamesTheRulesThatWereLacking(t *testing.T) {
+	sim := simtest.New(t, harness.Config{})
+	found := outputOf(t, func(t simtest.T) {
+		sim.Run(t, func(w *simtest.World) {
+			p := w.Actor("operator")
+			p.UseServiceAccount(w.Kube(), "system", "manager")
+			w.Must(p.Client(w.Kube()).List(w.Context(), &corev1.SecretList{}))
+		})
+	})
+	NewWithT(t).Expect(found).To(ContainSubstring("RBAC rules that were lacking:\n" +
+		`  operator lacks {apiGroups: [""], resources: ["secrets"], verbs: ["list"]} cluster-wide, as system:serviceaccount:system:manager`))
+}
+
 func TestEveryWayOfFailingFailsOnlyTheRun(t *testing.T) {
 	sim := simtest.New(t, harness.Config{})
 	for want, test := range map[string]func(*simtest.World){
