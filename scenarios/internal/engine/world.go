@@ -80,7 +80,8 @@ func (r *Run) populate(w *harness.World) error {
 	r.Azure = inventory.New(w, r.settings.asoPoll)
 	kubelets := kubelet.New(w, r.Azure)
 	r.View = view.New(r.Azure, kubelets)
-	w.Check(invariant.Standing(r.View, invariant.Options{
+	w.Subscribe(r.View.Observe)
+	w.Check(invariant.Standing(w, r.Azure, r.View, invariant.Options{
 		Debounce: r.promisedDebounce,
 		Resync:   func() time.Duration { return r.settings.intervals.Resync },
 	})...)

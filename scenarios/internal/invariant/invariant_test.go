@@ -3,6 +3,7 @@ package invariant
 import (
 	"encoding/base64"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,29 +11,6 @@ import (
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/scenarios/internal/view"
 )
-
-func TestRetryAfter(t *testing.T) {
-	retry := func(between func(*story), header ...string) func(*story) {
-		return func(s *story) {
-			s.arm("GET", scaleSet, "", 429, "", header...)
-			between(s)
-			s.arm("GET", scaleSet, "", 200, "{}")
-		}
-	}
-	after := func(d time.Duration) func(*story) { return func(s *story) { s.wait(d) } }
-	dated := []string{"Date", "Wed, 01 Jan 2025 00:00:00 GMT", "Retry-After", "Wed, 01 Jan 2025 00:00:30 GMT"}
-	check(t, []tale{
-		{"early", "retry-after", retry(after(29*time.Second), "Retry-After", "30")},
-		{"on time", "", retry(after(30*time.Second), "Retry-After", "30")},
-		{"before a date", "retry-after", retry(after(20*time.Second), dated...)},
-		{"at a date", "", retry(after(30*time.Second), dated...)},
-		{"after a restart", "", retry(func(s *story) { s.start("provider") }, "Retry-After", "30")},
-		{"another request", "", func(s *story) {
-			s.arm("GET", scaleSet, "", 429, "", "Retry-After", "30")
-			s.arm("GET", scaleSet+"2", "", 200, "{}")
-		}},
-	})
-}
 
 func TestNoFinishedFuture(t *testing.T) {
 	const operation = "/subscriptions/s/providers/Microsoft.Compute/locations/eastus/operations/1234"
@@ -47,7 +25,7 @@ func TestNoFinishedFuture(t *testing.T) {
 		}
 	}
 	nothing := func(*story) {}
-	check(t, []tale{
+	check(t, []example{
 		{"failed and kept", "no-finished-future", poll("Failed", nothing)},
 		{"cancelled and kept", "no-finished-future", poll("Canceled", nothing)},
 		{"running", "", poll("InProgress", nothing)},
@@ -69,7 +47,7 @@ func TestDebounced(t *testing.T) {
 			s.passNow(trace.OutcomeOK, read)
 		}
 	}
-	check(t, []tale{
+	check(t, []example{
 		{"too soon", "debounced", twice(trace.OutcomeRequeue, 5*time.Second)},
 		{"on time", "", twice(trace.OutcomeOK, 10*time.Second)},
 		{"after an error", "", twice(trace.OutcomeError, 0)},
@@ -85,7 +63,7 @@ func TestOwnResourcesOnly(t *testing.T) {
 		}
 	}
 	remove := func(s *story) { s.arm("DELETE", group, "", 202, "") }
-	check(t, []tale{
+	check(t, []example{
 		{"its own", "", madeBy("provider", remove)},
 		{"deleted", "own-resources-only", madeBy("outsider", remove)},
 		{"claimed", "own-resources-only", madeBy("outsider", func(s *story) { s.arm("PUT", group, owned, 200, owned) })},
@@ -95,6 +73,10 @@ func TestOwnResourcesOnly(t *testing.T) {
 		{"handed over", "", madeBy("outsider", func(s *story) {
 			s.arm("GET", group, "", 200, owned)
 			remove(s)
+		})},
+		{"made again after the user's was deleted", "", madeBy("outsider", func(s *story) {
+			s.azure(fakearm.ResourceDeleted, group, "outsider")
+			s.arm("PUT", group, owned, 201, owned)
 		})},
 		{"claimed in real Azure", "own-resources-only", func(s *story) { s.arm("PUT", group, owned, 200, owned) }},
 		{"created in real Azure", "", func(s *story) {
@@ -113,10 +95,12 @@ func TestMoves(t *testing.T) {
 	remove := func(s *story) { s.pass(func() { s.arm("DELETE", group, "", 202, "") }) }
 	writeFrom := func(s *story, clusters ...string) {
 		for _, s.cluster = range clusters {
-			s.pass(func() { s.arm("PUT", group, "{}", 201, "{}") })
+			s.start("provider-" + s.cluster)
+			s.put("Secret", "watched", `{}`)
+			s.arm("PUT", group, "{}", 201, "{}")
 		}
 	}
-	check(t, []tale{
+	check(t, []example{
 		{"deleted in the fake", "move-deletes-nothing", func(s *story) {
 			leave(s)
 			remove(s)
@@ -142,7 +126,7 @@ func TestMoves(t *testing.T) {
 }
 
 func TestSurgeBound(t *testing.T) {
-	check(t, []tale{
+	check(t, []example{
 		{"scaling out", "", func(s *story) { s.pool(5, true); s.resize(3, 5, "small") }},
 		{"scaling out from nothing", "", func(s *story) { s.pool(5, true); s.resize(0, 5, "small") }},
 		{"a surge with no new model", "surge-bound", func(s *story) { s.pool(3, true); s.resize(3, 4, "small") }},
@@ -157,7 +141,7 @@ func TestSurgeBound(t *testing.T) {
 func TestVictims(t *testing.T) {
 	const external = `"cluster.x-k8s.io/replicas-managed-by":"autoscaler"`
 	const bound, scaler, fine = "availability-bound", "external-scaler-picks-victims", "Succeeded"
-	check(t, []tale{
+	check(t, []example{
 		{"scaling in", "", func(s *story) { s.pool(2, true); s.remove(0, fine) }},
 		{"one too many", bound, func(s *story) { s.pool(2, true); s.remove(0, fine); s.remove(1, fine) }},
 		{"forgetting its own deletion", bound, func(s *story) { s.pool(2, true); s.lagging = true; s.remove(0, fine); s.remove(1, fine) }},
@@ -170,6 +154,14 @@ func TestVictims(t *testing.T) {
 		{"within maxUnavailable", "", func(s *story) { s.pool(3, false); s.remove(0, fine) }},
 		{"beyond maxUnavailable", bound, func(s *story) { s.pool(3, false); s.remove(0, fine); s.remove(1, fine) }},
 		{"a failed instance", "", func(s *story) { s.pool(3, true); s.remove(0, "Failed") }},
+		{"an evicted instance", "", func(s *story) {
+			s.pool(3, true)
+			s.pass(func() {
+				s.arm("GET", scaleSet+"/virtualMachines/0", "", 200, `{"id":"`+scaleSet+`/virtualMachines/0",
+					"properties":{"instanceView":{"statuses":[{"code":"PowerState/deallocating"}]}}}`)
+				s.write("delete", machineKind, "p-0", `{"metadata":{`+deleting+`}}`)
+			})
+		}},
 		{"a marked Machine", "", func(s *story) {
 			s.pool(3, true)
 			s.put(machineKind, "p-0", `{"metadata":{"annotations":{"cluster.x-k8s.io/delete-machine":""}}}`)
@@ -189,7 +181,7 @@ func TestPoolDeletion(t *testing.T) {
 			s.write("create", poolMachineKind, "p-9", `{"metadata":{"ownerReferences":[{"kind":"AzureMachinePool","name":"p"}]}}`)
 		})
 	}
-	check(t, []tale{
+	check(t, []example{
 		{"a set goes with its pool", "", func(s *story) { s.pool(3, true); deletePool(s); deleteSet(s) }},
 		{"a set goes alone", "scale-set-kept", func(s *story) { s.pool(3, true); deleteSet(s) }},
 		{"a late child", "no-late-children", func(s *story) { s.pool(3, true); deletePool(s); addChild(s) }},
@@ -208,7 +200,7 @@ func TestPoolWrites(t *testing.T) {
 	status := func(ready bool, state string) string {
 		return fmt.Sprintf(`{"status":{"ready":%t,"provisioningState":%q}}`, ready, state)
 	}
-	check(t, []tale{
+	check(t, []example{
 		{"reordered", "stable-order", rewrite(ids(`"a","b"`), ids(`"b","a"`))},
 		{"grown", "", rewrite(ids(`"a","b"`), ids(`"c","b","a"`))},
 		{"unready while updating", "ready-while-scaling", rewrite(status(true, "Succeeded"), status(false, "Updating"))},
@@ -216,29 +208,105 @@ func TestPoolWrites(t *testing.T) {
 	})
 }
 
-func TestSettledIsQuiet(t *testing.T) {
-	write := func(s *story) { s.pass(func() { s.arm("PUT", scaleSet, "{}", 200, "{}") }) }
-	check(t, []tale{
-		{"without a cause", "settled-is-quiet", func(s *story) { s.wait(time.Hour); write(s) }},
-		{"at the resync after a cause", "", func(s *story) {
-			s.wait(time.Hour)
-			s.azure(fakearm.InstanceChanged, scaleSet+"/virtualMachines/0", "outsider")
-			s.wait(10 * time.Minute)
-			write(s)
-		}},
-		{"with something pending", "", func(s *story) {
-			s.pending = []view.Item{{Blocked: true}}
-			s.wait(time.Hour)
-			write(s)
-		}},
+func TestVictimsInOrder(t *testing.T) {
+	remove := func(instances ...int) func(*story) {
+		return func(s *story) {
+			s.pass(func() {
+				for i := range 3 {
+					id := fmt.Sprint(scaleSet, "/virtualMachines/", i)
+					s.arm("GET", id, "", 200, `{"id":"`+id+`","properties":{"provisioningState":"Succeeded"}}`)
+				}
+				for _, i := range instances {
+					s.write("delete", machineKind, fmt.Sprint("p-", i), `{"metadata":{`+deleting+`}}`)
+				}
+			})
+		}
+	}
+	mark := func(s *story) {
+		s.put(machineKind, "p-2", `{"metadata":{"annotations":{"cluster.x-k8s.io/delete-machine":""}}}`)
+	}
+	check(t, []example{
+		{"the oldest", "", func(s *story) { s.pool(1, true); remove(0)(s) }},
+		{"a newer one", "victims-in-order", func(s *story) { s.pool(1, true); remove(1)(s) }},
+		{"both, in any order", "", func(s *story) { s.pool(1, true); remove(1, 0)(s) }},
+		{"not the marked one", "victims-in-order", func(s *story) { s.pool(1, true); mark(s); remove(0)(s) }},
+		{"not told of the mark", "", func(s *story) { s.pool(1, true); s.lagging = true; mark(s); remove(0)(s) }},
 	})
 }
 
-func TestAtRest(t *testing.T) {
-	check(t, []tale{
-		{"pending", "converges", func(s *story) { s.pending = []view.Item{{Object: "cluster/demo"}} }},
-		{"blocked", "", func(s *story) { s.pending = []view.Item{{Object: "machine/m", Blocked: true}} }},
-		{"mismatched", "one-to-one", func(s *story) { s.mismatches = []string{"p"} }},
-		{"leaked", "no-leaks", func(s *story) { s.leaks = []string{"disks/d"} }},
+func TestPausedWritesNothing(t *testing.T) {
+	write := func(cluster, annotations string, lagging bool) func(*story) {
+		return func(s *story) {
+			s.put(poolKind, "p", `{"spec":{"clusterName":"c"},"metadata":{"annotations":{`+annotations+`}}}`)
+			s.put(clusterKind, "c", `{}`)
+			s.lagging = lagging
+			s.put(clusterKind, "c", cluster)
+			s.pass(func() { s.arm("PUT", scaleSet, "{}", 200, "{}") })
+		}
+	}
+	const paused = `{"spec":{"paused":true}}`
+	check(t, []example{
+		{"running", "", write(`{}`, "", false)},
+		{"a paused Cluster", "paused-writes-nothing", write(paused, "", false)},
+		{"a paused object", "paused-writes-nothing", write(`{}`, `"cluster.x-k8s.io/paused":""`, false)},
+		{"not told", "", write(paused, "", true)},
 	})
+}
+
+func TestMachines(t *testing.T) {
+	const instance = scaleSet + "/virtualMachines/0"
+	const running, leaving = `{"spec":{"providerID":"azure://` + instance + `"}}`, `{"metadata":{` + deleting + `}}`
+	with := func(machine string, then func(*story)) func(*story) {
+		return func(s *story) { s.put(machineKind, "m", running); s.put(machineKind, "m", machine); then(s) }
+	}
+	remove := func(s *story) { s.pass(func() { s.arm("DELETE", instance, "", 202, "") }) }
+	remake := func(s *story) { s.azure(fakearm.ResourceCreated, instance, "provider") }
+	check(t, []example{
+		{"deleted after its Machine", "", with(leaving, remove)},
+		{"deleted under its Machine", "machine-kept", with(running, remove)},
+		{"made again after its Machine", "", with(leaving, remake)},
+		{"made again under its Machine", "one-machine-one-vm", with(running, remake)},
+		{"given another", "one-machine-one-vm", with(running, func(s *story) {
+			s.pass(func() { s.put(machineKind, "m", `{"spec":{"providerID":"azure:///other"}}`) })
+		})},
+		{"shared", "one-owner", with(running, func(s *story) { s.put(machineKind, "n", running) })},
+		{"mismatched", "one-to-one", func(s *story) { s.mismatches = []string{"p"} }},
+	})
+}
+
+func TestMatchesSpec(t *testing.T) {
+	machine := func(tags map[string]string, specs ...string) func(*story) {
+		return func(s *story) {
+			s.resources = []fakearm.Resource{{ID: "/vm", Size: "small", Tags: tags}}
+			s.put(clusterKind, "c", `{}`)
+			for _, spec := range specs {
+				s.put(azureMachineKind, "m", `{"spec":{"clusterName":"c","providerID":"azure:///vm",`+spec+`}}`)
+			}
+		}
+	}
+	const small, tagged = `"vmSize":"small"`, `"additionalTags":{"team":"blue"}`
+	blue := map[string]string{"team": "blue"}
+	check(t, []example{
+		{"as asked", "", machine(blue, small+","+tagged)},
+		{"another size", "matches-spec", machine(nil, `"vmSize":"large"`)},
+		{"a missing tag", "matches-spec", machine(nil, tagged)},
+		{"a tag that has left", "matches-spec", machine(blue, tagged, small)},
+		{"someone else's tag", "", machine(blue, small)},
+		{"still at work", "", func(s *story) { machine(nil, tagged)(s); s.pending = []view.Item{{}} }},
+	})
+}
+
+func TestAProcessWithoutReconcilesIsSaidToBeUnjudged(t *testing.T) {
+	var notes []string
+	observe := noteUnjudged(func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) })
+	for _, actor := range []string{"linked", "program", "autoscaler"} {
+		observe(trace.Event{Kind: trace.KindProcess, Verb: trace.VerbStart, Actor: actor})
+		observe(trace.Event{Kind: trace.KindReconcile, Actor: "linked"})
+		for range 2 {
+			observe(trace.Event{Kind: trace.KindARM, Verb: "PUT", Object: group, Actor: actor})
+		}
+	}
+	if len(notes) != 1 || !strings.HasPrefix(notes[0], "not judged: program ") {
+		t.Errorf("notes = %q; want one, about the program", notes)
+	}
 }

@@ -1,6 +1,7 @@
 package invariant
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,15 +12,18 @@ import (
 
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/scenarios/internal/invariant/general"
 	"github.com/azsim/azsim/scenarios/internal/view"
 )
 
-// The kinds whose versions are remembered.
+// Versions are remembered of these kinds, and of all others whose names begin with "Azure".
 const (
-	machineKind     = "Machine"
-	machinePoolKind = "MachinePool"
-	poolKind        = "AzureMachinePool"
-	poolMachineKind = "AzureMachinePoolMachine"
+	clusterKind      = "Cluster"
+	machineKind      = "Machine"
+	machinePoolKind  = "MachinePool"
+	poolKind         = "AzureMachinePool"
+	poolMachineKind  = "AzureMachinePoolMachine"
+	azureMachineKind = "AzureMachine"
 )
 
 // memory is what several invariants need of the past, kept once for all of them.
@@ -29,6 +33,7 @@ type memory struct {
 	passes    map[*trace.Reconcile]*pass
 	ended     *trace.Reconcile // its pass is kept until the next event
 	stored    map[key]history
+	kinds     map[string]string // by their names in lower case
 	// left says when a move took away an object of any kind with that name. It is
 	// forgotten once the name is used again.
 	left map[key]time.Duration
@@ -38,6 +43,7 @@ type memory struct {
 
 // A process is what one life of a process has been told about Kubernetes.
 type process struct {
+	home    string // the first cluster that it watched, which is its management cluster
 	watched map[key]history
 	deleted map[key]bool // by the process itself, which then had the reply
 }
@@ -66,7 +72,7 @@ type version struct {
 func newMemory() *memory {
 	return &memory{
 		processes: map[string]*process{}, passes: map[*trace.Reconcile]*pass{}, stored: map[key]history{},
-		left: map[key]time.Duration{}, arrived: map[string]time.Duration{},
+		kinds: map[string]string{}, left: map[key]time.Duration{}, arrived: map[string]time.Duration{},
 	}
 }
 
@@ -87,7 +93,7 @@ func (m *memory) observe(e trace.Event) {
 		m.ended = nil
 	}
 	switch actor := m.processes[e.Actor]; {
-	case isStart(e):
+	case general.IsStart(e):
 		m.processes[e.Actor] = &process{watched: map[key]history{}, deleted: map[key]bool{}}
 	case e.Kind == trace.KindKube:
 		m.observeRequest(e)
@@ -97,6 +103,7 @@ func (m *memory) observe(e trace.Event) {
 	case e.Kind == trace.KindReconciled:
 		m.ended = e.Reconcile
 	case e.Kind == trace.KindWatch:
+		actor.home = cmp.Or(actor.home, e.Cluster)
 		record(actor.watched, e)
 	case e.Kind == trace.KindReply && m.passes[e.Reconcile] != nil:
 		m.passes[e.Reconcile].observeReply(e)
@@ -107,6 +114,7 @@ func (m *memory) observeRequest(e trace.Event) {
 	record(m.stored, e)
 	for _, change := range e.Kube.Changes {
 		if change.Before == nil { // a name can come back, as when a scale set is made again
+			m.kinds[strings.ToLower(e.Kube.GVK.Kind)] = e.Kube.GVK.Kind
 			for _, p := range m.processes {
 				delete(p.deleted, key{e.Cluster, e.Kube.GVK.Kind, change.Namespace, change.Name})
 			}
@@ -120,7 +128,7 @@ func (m *memory) observeRequest(e trace.Event) {
 		name := key{cluster: e.Cluster, namespace: change.Namespace, name: change.Name}
 		if change.Before == nil {
 			delete(m.left, name)
-			if e.Kube.GVK.Kind == "Cluster" {
+			if e.Kube.GVK.Kind == clusterKind {
 				m.arrived[e.Cluster] = e.At
 			}
 		} else if p == nil && !markedForMove(change.Before) && markedForMove(change.After) {
@@ -148,8 +156,8 @@ func (p *pass) observeReply(e trace.Event) {
 }
 
 func record(histories map[key]history, e trace.Event) {
-	switch kind := e.Kube.GVK.Kind; kind {
-	case machineKind, machinePoolKind, poolKind, poolMachineKind:
+	kind := e.Kube.GVK.Kind
+	if kind == clusterKind || kind == machineKind || kind == machinePoolKind || strings.HasPrefix(kind, "Azure") {
 		for _, change := range e.Kube.Changes {
 			k := key{e.Cluster, kind, change.Namespace, change.Name}
 			histories[k] = append(histories[k], &version{at: e.At, stored: change.After})
@@ -172,15 +180,52 @@ func (m *memory) seen(p *pass, kind, name string) versions {
 	k := key{p.cluster, kind, p.Namespace, name}
 	var all versions
 	for _, v := range slices.Concat(p.watched[k].since(p.Began), m.stored[k].since(p.Began)) {
-		if v.parsed == nil {
-			v.parsed = view.Parse(v.stored)
-		}
-		if v.parsed != nil {
-			all = append(all, v.parsed)
+		if o := v.object(); o != nil {
+			all = append(all, o)
 		}
 	}
 	return all
 }
+
+// own returns the versions of the object that a pass reconciles. By custom a
+// controller is named after its kind.
+func (m *memory) own(p *pass) versions {
+	return m.seen(p, m.kinds[strings.ToLower(p.Controller)], p.Name)
+}
+
+// existing returns the keys of the stored objects of some kinds, in a fixed order.
+func (m *memory) existing(kinds ...string) []key {
+	var keys []key
+	for k, h := range m.stored {
+		if slices.Contains(kinds, k.kind) && h.latest().stored != nil {
+			keys = append(keys, k)
+		}
+	}
+	slices.SortFunc(keys, func(a, b key) int {
+		return slices.Compare([]string{a.cluster, a.kind, a.namespace, a.name}, []string{b.cluster, b.kind, b.namespace, b.name})
+	})
+	return keys
+}
+
+// current returns an object as it is stored now, or nil.
+func (m *memory) current(k key) *view.Object {
+	if h := m.stored[k]; len(h) > 0 {
+		return h.latest().object()
+	}
+	return nil
+}
+
+func (h history) latest() *version { return h[len(h)-1] }
+
+// object returns nil once the object is gone.
+func (v *version) object() *view.Object {
+	if v.parsed == nil {
+		v.parsed = view.Parse(v.stored)
+	}
+	return v.parsed
+}
+
+func (k key) String() string { return strings.ToLower(k.kind) + "/" + k.name }
 
 // versions are those of one object. An invariant gives a process the benefit of
 // whichever suits it best.
@@ -193,12 +238,12 @@ func (v versions) all(holds func(*view.Object) bool) bool {
 	return len(v) > 0 && !v.some(func(o *view.Object) bool { return !holds(o) })
 }
 
-// subject identifies what a pass reconciles, whatever its kind.
-func (p *pass) subject() key { return key{cluster: p.cluster, namespace: p.Namespace, name: p.Name} }
+// name identifies what a pass reconciles, whatever its kind.
+func (p *pass) name() key { return key{cluster: p.cluster, namespace: p.Namespace, name: p.Name} }
 
 // movedAway reports whether a pass began after a move had taken its object.
 func (m *memory) movedAway(p *pass) bool {
-	left, ok := m.left[p.subject()]
+	left, ok := m.left[p.name()]
 	return ok && left <= p.Began
 }
 
@@ -222,5 +267,3 @@ func (p *pass) read(id string) []gjson.Result {
 	}
 	return documents
 }
-
-func isStart(e trace.Event) bool { return e.Kind == trace.KindProcess && e.Verb == trace.VerbStart }

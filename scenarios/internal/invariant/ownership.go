@@ -9,12 +9,15 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/azsim/azsim/controllers/api/v1beta1"
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/scenarios/internal/invariant/general"
 	"github.com/azsim/azsim/scenarios/internal/inventory"
+	"github.com/azsim/azsim/scenarios/internal/view"
 )
 
 const groupType = "resourceGroups"
@@ -33,8 +36,9 @@ func ownResourcesOnly(m *memory) harness.Invariant {
 
 	return m.invariant("own-resources-only", func(e trace.Event) error {
 		if e.Kind == trace.KindAzure && slices.Contains(bringable, e.Azure.Type) {
-			if id := strings.ToLower(e.Azure.ResourceID); e.Azure.Kind == fakearm.ResourceCreated {
-				foreign[id] = m.processes[e.Azure.Caller] == nil
+			// Once a resource is gone its name is free, and whoever makes the next one owns it.
+			if created := e.Azure.Kind == fakearm.ResourceCreated; created || e.Azure.Kind == fakearm.ResourceDeleted {
+				foreign[strings.ToLower(e.Azure.ResourceID)] = created && m.processes[e.Azure.Caller] == nil
 			}
 		}
 		if e.Kind != trace.KindARM || m.processes[e.Actor] == nil {
@@ -91,8 +95,10 @@ func moveDeletesNothing(m *memory) harness.Invariant {
 			return nil
 		}
 		for _, request := range requests {
-			if inventory.Accepted(request.ARM) && strings.HasPrefix(strings.ToLower(e.Azure.ResourceID+"/"), strings.ToLower(request.Object+"/")) {
-				return fmt.Errorf("Azure deleted %s/%s: %s", e.Azure.Type, e.Azure.Name, blame(request)) //nolint:staticcheck // a proper noun
+			below := strings.HasPrefix(strings.ToLower(e.Azure.ResourceID+"/"), strings.ToLower(request.Object+"/"))
+			if below && inventory.Accepted(request.ARM) {
+				//nolint:staticcheck // a proper noun
+				return fmt.Errorf("Azure deleted %s/%s: %s", e.Azure.Type, e.Azure.Name, blame(request))
 			}
 		}
 		return nil
@@ -125,27 +131,50 @@ func oneWriter(m *memory) harness.Invariant {
 	resources := map[string]*writers{}
 
 	return m.invariant("one-writer", func(e trace.Event) error {
-		if e.Kind != trace.KindARM || !e.IsWrite() || e.Verb == http.MethodPost && strings.HasPrefix(e.Target().Action, "list") {
+		if !general.ChangesAzure(e) {
 			return nil
 		}
-		p := m.passes[e.Reconcile]
-		if p == nil || deletesMoved(m, e) { // the worse offence has its own invariant
+		p := m.processes[e.Actor]
+		if p == nil || p.home == "" || deletesMoved(m, e) { // the worse offence has its own invariant
 			return nil
 		}
-		id, this := strings.ToLower(e.Target().ID), write{p.cluster, e.Actor, e.At}
+		id, this := strings.ToLower(e.Target().ID), write{p.home, e.Actor, e.At}
 		w := resources[id]
 		if w == nil {
 			w = &writers{last: this, replaced: map[string]write{}}
 			resources[id] = w
 		}
-		if successor, ok := w.replaced[p.cluster]; ok && m.arrived[p.cluster] < successor.at {
-			return fmt.Errorf("%s sent %s %s, which %s of %s has taken over", e.Actor, e.Verb, e.Target(), successor.actor, successor.cluster)
+		if successor, ok := w.replaced[p.home]; ok && m.arrived[p.home] < successor.at {
+			return fmt.Errorf("%s sent %s %s, which %s of %s has taken over",
+				e.Actor, e.Verb, e.Target(), successor.actor, successor.cluster)
 		}
-		if w.last.cluster != p.cluster {
+		if w.last.cluster != p.home {
 			w.replaced[w.last.cluster] = this
-			delete(w.replaced, p.cluster)
+			delete(w.replaced, p.home)
 		}
 		w.last = this
+		return nil
+	})
+}
+
+// pausedWritesNothing: a reconcile that knows its object or its Cluster to be
+// paused sends no write to Azure.
+func pausedWritesNothing(m *memory) harness.Invariant {
+	annotated := func(o *view.Object) bool { return o.Annotated(clusterv1.PausedAnnotation) }
+
+	return m.invariant("paused-writes-nothing", func(e trace.Event) error {
+		p := m.passes[e.Reconcile]
+		if p == nil || !general.ChangesAzure(e) || m.movedAway(p) { // that has its own invariant
+			return nil
+		}
+		own := m.own(p)
+		if len(own) == 0 {
+			return nil
+		}
+		cluster := m.seen(p, clusterKind, own[0].ClusterName())
+		if own.all(annotated) || cluster.all(func(o *view.Object) bool { return o.Spec.Paused }) {
+			return fmt.Errorf("%s sent %s %s, though it knew that %s is paused", e.Actor, e.Verb, e.Target(), own[0])
+		}
 		return nil
 	})
 }

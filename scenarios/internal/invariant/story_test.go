@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,7 +23,7 @@ const (
 	scaleSet = group + "/providers/Microsoft.Compute/virtualMachineScaleSets/p"
 )
 
-// A story makes up a trace, and holds it to all the standing invariants. Its
+// A story makes up a trace, and holds it to the second and third rings. Its
 // events come from one actor, in one cluster, and at times in one reconcile.
 type story struct {
 	invariants []harness.Invariant
@@ -35,35 +36,40 @@ type story struct {
 	stored         map[key][]byte
 	lagging        bool // the provider's watches
 
-	pending           []view.Item
-	mismatches, leaks []string
+	pending    []view.Item
+	mismatches []string
+	resources  []fakearm.Resource
 }
 
 func (s *story) Pending() []view.Item { return s.pending }
 func (s *story) Mismatches() []string { return s.mismatches }
-func (s *story) Leaks() []string      { return s.leaks }
+func (s *story) Leaks() []string      { return nil }
 
-// A tale is a story and the invariant that it breaks, if any.
-type tale struct {
+// An example is a story and the invariant that it breaks, if any.
+type example struct {
 	name, breaks string
 	tell         func(*story)
 }
 
-func check(t *testing.T, tales []tale) {
+func check(t *testing.T, examples []example) {
 	t.Helper()
-	for _, tale := range tales {
-		t.Run(tale.name, func(t *testing.T) {
+	for _, example := range examples {
+		t.Run(example.name, func(t *testing.T) {
 			s := &story{cluster: "management", stored: map[key][]byte{}}
-			s.invariants = Standing(s, Options{Debounce: func() time.Duration { return 10 * time.Second }})
+			m := newMemory()
+			s.invariants = slices.Concat(
+				forProviders(m, s, func() []fakearm.Resource { return s.resources }),
+				forBundled(m, Options{Debounce: func() time.Duration { return 10 * time.Second }}),
+			)
 			s.start("provider")
-			tale.tell(s)
+			example.tell(s)
 			for _, invariant := range s.invariants {
 				if invariant.AtRest != nil {
 					s.judge(invariant, invariant.AtRest())
 				}
 			}
-			if name, _, _ := strings.Cut(s.broken, ":"); name != tale.breaks {
-				t.Errorf("violation = %q; want one of %q", s.broken, tale.breaks)
+			if name, _, _ := strings.Cut(s.broken, ":"); name != example.breaks {
+				t.Errorf("violation = %q; want one of %q", s.broken, example.breaks)
 			}
 		})
 	}
@@ -158,13 +164,14 @@ const deleting = `"deletionTimestamp":"2025-01-01T00:00:00Z"`
 // pool stores the pool "p", with three ready machines of the latest model or of an old one.
 func (s *story) pool(replicas int, latest bool) {
 	s.put(poolKind, "p", `{"metadata":{"ownerReferences":[{"kind":"MachinePool","name":"p"}]},
-		"spec":{"strategy":{"rollingUpdate":{"maxSurge":"50%","maxUnavailable":1}}}}`)
+		"spec":{"strategy":{"rollingUpdate":{"deletePolicy":"Oldest","maxSurge":"50%","maxUnavailable":1}}}}`)
 	s.scale(replicas, "")
 	for i := range 3 {
 		s.put(machineKind, fmt.Sprint("p-", i), `{}`)
-		s.put(poolMachineKind, fmt.Sprint("p-", i), fmt.Sprintf(`{"metadata":{"ownerReferences":[{"kind":"AzureMachinePool","name":"p"}]},
+		s.put(poolMachineKind, fmt.Sprint("p-", i), fmt.Sprintf(`{"metadata":{"ownerReferences":[{"kind":"AzureMachinePool","name":"p"}],
+			"creationTimestamp":"2030-01-01T00:00:0%dZ"},
 			"spec":{"providerID":"azure://%s/virtualMachines/%d"},
-			"status":{"ready":true,"provisioningState":"Succeeded","latestModelApplied":%t}}`, scaleSet, i, latest))
+			"status":{"ready":true,"provisioningState":"Succeeded","latestModelApplied":%t}}`, i, scaleSet, i, latest))
 	}
 }
 

@@ -86,16 +86,24 @@ func (v *View) Mismatches() []string {
 	var mismatches []string
 	clusters, _ := v.look()
 	for _, c := range clusters {
-		if c.Spec.Paused || c.Deleting() || c.blocked()[c.Object] {
+		if c.Spec.Paused || c.Deleting() || v.blocked(c)[c.Object] {
 			continue
 		}
+		held := v.held(c)
 		var claimed []string
 		for _, pool := range c.ofKind("MachinePool") {
 			claimed = append(claimed, pool.Spec.ProviderIDList...)
-			mismatches = append(mismatches, c.mismatchesIn(pool)...)
+			if !held[pool] {
+				mismatches = append(mismatches, c.mismatchesIn(pool)...)
+			} else if infrastructure := c.infrastructure(pool); infrastructure != nil {
+				claimed = append(claimed, c.instances(pool, infrastructure)...)
+			}
 		}
 		for _, machine := range c.ofKind("Machine") {
 			claimed = append(claimed, c.providerID(machine))
+			if held[machine] && c.providerID(machine) == "" { // held before it learnt of its machine
+				claimed = slices.AppendSeq(claimed, maps.Keys(c.nodes))
+			}
 		}
 		for _, id := range slices.Sorted(maps.Keys(c.nodes)) {
 			if id != "" && !slices.Contains(claimed, id) {

@@ -23,6 +23,7 @@ type Object struct {
 	Metadata struct {
 		Namespace, Name     string
 		Generation          int64
+		CreationTimestamp   string
 		DeletionTimestamp   string
 		Finalizers          []string
 		Labels, Annotations map[string]string
@@ -41,6 +42,7 @@ type Object struct {
 			Spec struct{ InfrastructureRef Reference }
 		}
 		Strategy infrav1.Strategy
+		Rollout  struct{ Strategy struct{ Type string } }
 		Files    []struct{ ContentFrom struct{ Secret Reference } }
 	}
 	Status struct {
@@ -141,7 +143,8 @@ func (o *Object) complaint() string {
 	return " (" + o.Kind + ": " + text + ")"
 }
 
-func (o *Object) clusterName() string {
+// ClusterName returns the name of the Cluster that the object belongs to, or "".
+func (o *Object) ClusterName() string {
 	if o.Kind == "Cluster" {
 		return o.Metadata.Name
 	}

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,13 +8,14 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/azsim/azsim/fakearm"
+	"github.com/azsim/azsim/scenarios/internal/invariant/general"
 )
 
 // An Item is one way in which the world is not yet as declared.
 type Item struct {
 	Object, Reason string
-	// Blocked means that no controller will change this: it follows from a
-	// machine that was stopped, or that is lost and is not to be replaced.
+	// Blocked means that no controller will change this: it follows from something
+	// that a person holds, or from a machine that is not to be replaced.
 	Blocked bool
 }
 
@@ -32,7 +32,7 @@ func (v *View) Pending() []Item {
 	}
 	for _, o := range strays {
 		if o.Deleting() {
-			items = append(items, Item{Object: o.String(), Reason: deletion(o)})
+			items = append(items, Item{Object: o.String(), Reason: deletion(o), Blocked: v.isHeld(o)})
 		} else if isGroup(o.Kind) {
 			items = append(items, Item{Object: o.String(), Reason: "belongs to no Cluster", Blocked: true})
 		}
@@ -46,7 +46,7 @@ func (v *View) Pending() []Item {
 
 func (v *View) pendingIn(c *cluster) []Item {
 	var items []Item
-	blocked := c.blocked()
+	blocked := v.blocked(c)
 	for _, o := range c.members {
 		reason := ""
 		switch {
@@ -196,51 +196,6 @@ func (c *cluster) awaitedByPoolMachine(o *Object) string {
 	return ""
 }
 
-// blocked returns the objects that wait for a person. If the Cluster is among
-// them, all its objects do.
-func (c *cluster) blocked() map[*Object]bool {
-	blocked := map[*Object]bool{}
-	if c.Deleting() {
-		return blocked
-	}
-	for _, pool := range c.ofKind("MachinePool") {
-		blocked[pool] = !pool.Deleting() && slices.ContainsFunc(pool.Spec.ProviderIDList, func(id string) bool {
-			// The provider leaves an external scaler's failures to that scaler.
-			return c.stopped(id) || pool.ExternallyScaled() && c.machines[id].ProvisioningState == "Failed"
-		})
-	}
-	machines := c.ofKind("Machine")
-	for _, machine := range machines {
-		if machine.Deleting() || !c.stopped(c.providerID(machine)) && !c.lost(machine) {
-			continue
-		}
-		blocked[machine], blocked[c.group(machine)] = true, true
-		if _, ok := machine.Metadata.Labels[clusterv1.MachineControlPlaneLabel]; ok {
-			blocked[c.Object] = true
-		}
-	}
-	// One such machine holds up the rollout of its whole group.
-	for _, machine := range machines {
-		if group := c.group(machine); group != nil && blocked[group] && !machine.Deleting() {
-			blocked[machine], blocked[c.infrastructure(machine)] = true, true
-		}
-	}
-	return blocked
-}
-
-// stopped reports whether a machine was turned off. One that failed to start was not.
-func (c *cluster) stopped(providerID string) bool {
-	machine := c.machines[providerID]
-	return machine.ProvisioningState == "Succeeded" && (machine.PowerState == "stopped" || machine.PowerState == "deallocated")
-}
-
-// lost reports whether a Machine has no virtual machine and its provider has given up.
-func (c *cluster) lost(machine *Object) bool {
-	_, exists := c.machines[c.providerID(machine)]
-	infrastructure := c.infrastructure(machine)
-	return !exists && infrastructure != nil && infrastructure.Status.FailureReason != ""
-}
-
 // Ready returns nil once nothing is paused or pending, and otherwise what is.
 func (v *View) Ready() error {
 	var lines []string
@@ -252,7 +207,7 @@ func (v *View) Ready() error {
 	for _, item := range v.Pending() {
 		lines = append(lines, item.String())
 	}
-	return Summary(lines)
+	return general.Summary(lines)
 }
 
 // Scaling reports whether a control plane, pool or deployment has more or fewer
@@ -269,7 +224,7 @@ func (v *View) Scaling() bool {
 				continue
 			}
 			for _, o := range v.objects(store, kind) {
-				if o.Status.ReadyReplicas != o.Spec.Replicas && !o.Annotated(clusterv1.PausedAnnotation) && active[[2]string{o.Metadata.Namespace, o.clusterName()}] {
+				if o.Status.ReadyReplicas != o.Spec.Replicas && !o.Annotated(clusterv1.PausedAnnotation) && active[[2]string{o.Metadata.Namespace, o.ClusterName()}] {
 					return true
 				}
 			}
@@ -288,18 +243,5 @@ func (v *View) Gone() error {
 	for _, name := range v.Leftovers() {
 		lines = append(lines, name+" is still in Azure")
 	}
-	return Summary(lines)
-}
-
-// Summary returns an error that gives the first few findings, or nil for none.
-func Summary(findings []string) error {
-	const most = 4
-	switch {
-	case len(findings) == 0:
-		return nil
-	case len(findings) > most:
-		return fmt.Errorf("%s; and %d more", strings.Join(findings[:most], "; "), len(findings)-most)
-	default:
-		return errors.New(strings.Join(findings, "; "))
-	}
+	return general.Summary(lines)
 }

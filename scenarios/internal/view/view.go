@@ -45,6 +45,7 @@ type View struct {
 	// parsed is keyed by the stored bytes, which never change, so that each
 	// version of an object is parsed once.
 	parsed map[*byte]*Object
+	user   userActs
 }
 
 // New returns a view with no management cluster.
@@ -116,7 +117,7 @@ func (v *View) look() (clusters []*cluster, strays []*Object) {
 		for _, kind := range kinds() {
 			for _, o := range v.objects(store, kind) {
 				named[name{o.Metadata.Namespace, Reference{o.Kind, o.Metadata.Name}}] = o
-				c := byName[[2]string{o.Metadata.Namespace, o.clusterName()}]
+				c := byName[[2]string{o.Metadata.Namespace, o.ClusterName()}]
 				if c == nil {
 					strays = append(strays, o)
 					continue

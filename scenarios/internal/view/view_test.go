@@ -137,6 +137,9 @@ func TestFindings(t *testing.T) {
 		}
 		return lines
 	}
+	unblocked := func(v *View) []string {
+		return slices.DeleteFunc(pending(v), func(line string) bool { return strings.HasSuffix(line, "true") })
+	}
 	all := func(v *View) []string { return slices.Concat(pending(v), v.Mismatches(), v.Leaks()) }
 	for _, test := range []struct {
 		name   string
@@ -150,6 +153,15 @@ func TestFindings(t *testing.T) {
 		{"old model", func(w *world) { w.edit("AzureMachinePoolMachine/p-0", "true", "false") }, pending, "does not report the latest model"},
 		{"refused", func(w *world) { delete(w.objects, "Node/n"); w.refusal = "no token" }, pending, "cannot join: no token blocked=false"},
 		{"stopped", func(w *world) { w.edit("Node/n", "True", "Unknown"); w.resources[0].PowerState = "stopped" }, pending, "stopped blocked=true"},
+		{"stopped, in a pool that is not scaled up", func(w *world) {
+			w.edit("Node/n", "True", "Unknown")
+			w.resources[0].PowerState = "stopped"
+			w.edit("MachinePool/p", `"replicas":1`, `"replicas":2`)
+		}, unblocked, "machinepool/p: wants 2"},
+		{"held by a hook", func(w *world) {
+			w.edit("Machine/p-0", `"labels"`, `"deletionTimestamp":"t","annotations":{"pre-drain.delete.hook.machine.cluster.x-k8s.io/a":""},"labels"`)
+			w.edit("MachinePool/p", `"replicas":1`, `"replicas":0`)
+		}, unblocked, ""},
 		{"failed to start", func(w *world) {
 			delete(w.objects, "Node/n")
 			w.resources[0].ProvisioningState, w.resources[0].PowerState = "Failed", "deallocated"

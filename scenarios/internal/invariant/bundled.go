@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
-	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,49 +11,8 @@ import (
 
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/scenarios/internal/invariant/general"
 )
-
-// retryAfter: a process that was refused with Retry-After does not repeat the
-// request until that time has passed.
-func retryAfter() harness.Invariant {
-	type refusal struct{ told, wait time.Duration }
-	refusals := map[string]map[string]refusal{} // by process, then by request
-	request := func(e trace.Event) string { return e.Verb + " " + strings.ToLower(e.Object) }
-
-	return harness.Invariant{Name: "retry-after", Step: func(e trace.Event) error {
-		switch own := refusals[e.Actor]; {
-		case isStart(e):
-			refusals[e.Actor] = map[string]refusal{}
-		case e.ARM == nil || own == nil:
-		case e.Kind == trace.KindReply && e.Outcome == strconv.Itoa(e.ARM.Status) && e.ARM.Status >= http.StatusBadRequest:
-			if wait := parseRetryAfter(e.ARM.ReplyHeader); wait > 0 && e.Target().Type != "login" {
-				own[request(e)] = refusal{e.At, wait}
-			}
-		case e.Kind == trace.KindARM && len(own) > 0:
-			r, ok := own[request(e)]
-			if waited := e.ARM.Sent - r.told; ok && waited >= 0 && waited < r.wait {
-				return fmt.Errorf("%s repeated %s %s %v after it was told to wait %v", e.Actor, e.Verb, e.Target(), brief(waited), r.wait)
-			}
-		}
-		return nil
-	}}
-}
-
-func parseRetryAfter(header http.Header) time.Duration {
-	if milliseconds, err := strconv.Atoi(header.Get("Retry-After-Ms")); err == nil {
-		return time.Duration(milliseconds) * time.Millisecond
-	}
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.Atoi(value); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	until, untilErr := http.ParseTime(value)
-	now, nowErr := http.ParseTime(header.Get("Date"))
-	if untilErr != nil || nowErr != nil {
-		return 0
-	}
-	return until.Sub(now) - time.Second // Date is rounded down
-}
 
 // noFinishedFuture: a reconcile that learns that an operation has failed does
 // not leave its future stored. One that succeeded is left to "converges",
@@ -82,9 +39,10 @@ func noFinishedFuture(m *memory) harness.Invariant {
 			if operation == "" {
 				continue
 			}
-			for kind, object := range stored[p.subject()] {
+			for kind, object := range stored[p.name()] {
 				if holdsFuture(object, operation) {
-					return fmt.Errorf("%s was told that an operation ended %s, but %s/%s still holds its future", e.Actor, status, strings.ToLower(kind), p.Name)
+					return fmt.Errorf("%s was told that an operation ended %s, but %s/%s still holds its future",
+						e.Actor, status, strings.ToLower(kind), p.Name)
 				}
 			}
 		}
@@ -126,7 +84,7 @@ func debounced(m *memory, configured func() time.Duration) harness.Invariant {
 	lives := map[string]life{}
 
 	return m.invariant("debounced", func(e trace.Event) error {
-		if isStart(e) && configured != nil {
+		if general.IsStart(e) && configured != nil {
 			lives[e.Actor] = life{configured(), map[key]time.Duration{}}
 		}
 		if e.Kind != trace.KindReconciled && e.Kind != trace.KindARM {
@@ -143,7 +101,7 @@ func debounced(m *memory, configured func() time.Duration) harness.Invariant {
 			}
 		} else if ended, ok := own.ended[object]; ok && p.Began-ended < own.timer-slack {
 			return fmt.Errorf("%s went back to Azure for %s/%s %v after a successful reconcile; the debouncing timer is %v",
-				e.Actor, p.Controller, p.Name, brief(p.Began-ended), own.timer)
+				e.Actor, p.Controller, p.Name, (p.Began - ended).Round(10*time.Millisecond), own.timer)
 		}
 		return nil
 	})

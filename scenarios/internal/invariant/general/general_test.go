@@ -1,0 +1,119 @@
+package general
+
+import (
+	"fmt"
+	"testing"
+	"time"
+)
+
+func TestRefusals(t *testing.T) {
+	retry := func(pause time.Duration, restart bool) func(*fixture) {
+		return func(p *fixture) {
+			p.fault("throttle GET count=1 retry-after=30s")
+			p.send("GET", table, "")
+			if p.wait(pause); restart {
+				p.must(p.Restart("operator"))
+			}
+			p.send("GET", table, "")
+		}
+	}
+	hammer := func(next func(time.Duration) time.Duration) func(*fixture) {
+		return func(p *fixture) {
+			p.fault("error GET")
+			for pause := 5 * time.Millisecond; p.Elapsed() < 5*time.Minute && p.Context().Err() == nil; pause = next(pause) {
+				p.send("GET", table, "")
+				p.wait(pause)
+			}
+		}
+	}
+	check(t, []example{
+		{"too early", "retry-after", retry(29*time.Second, false)},
+		{"on time", "", retry(30*time.Second, false)},
+		{"after a restart", "", retry(0, true)},
+		{"at a steady rate", "backs-off", hammer(func(time.Duration) time.Duration { return time.Second / 2 })},
+		{"ever more slowly", "", hammer(func(d time.Duration) time.Duration { return 2 * d })},
+	})
+}
+
+func TestRepeatedWrites(t *testing.T) {
+	every := func(period time.Duration, times int, write func(*fixture, int)) func(*fixture) {
+		return func(p *fixture) {
+			for i := range times {
+				p.wait(period)
+				write(p, i)
+			}
+		}
+	}
+	put := func(p *fixture, _ int) { p.send("PUT", table, located) }
+	status := func(format string) func(*fixture, int) {
+		return func(p *fixture, i int) { p.report(fmt.Sprintf(format, i)) }
+	}
+	check(t, []example{
+		{"often", "no-write-loop", every(90*time.Second, 12, put)},
+		{"because it fails", "", func(p *fixture) { p.fault("fail PUT count=11"); every(90*time.Second, 12, put)(p) }},
+		{"at each resync", "settled-is-quiet", every(10*time.Minute, 3, put)},
+		{"once, however late", "", every(time.Hour, 1, put)},
+		{"a counter", "settled-is-quiet", every(10*time.Minute, 3, status(`{"count":%d}`))},
+		{"a heartbeat", "", every(10*time.Minute, 3, status(`{"lastSync":"2030-01-01T00:00:0%dZ"}`))},
+		{"while in trouble", "", every(10*time.Minute, 3, status(`{"ready":false,"tries":%d}`))},
+	})
+}
+
+func TestNoLostUpdate(t *testing.T) {
+	tag := func(p *fixture) {
+		p.outside("PATCH", table+"/providers/Microsoft.Resources/tags/default", `{"operation":"Merge","properties":{"tags":{"a":"b"}}}`)
+	}
+	read := func(p *fixture) string { return p.send("GET", table, "") }
+	check(t, []example{
+		{"tagged after the read", "no-lost-update", func(p *fixture) { held := read(p); tag(p); p.send("PUT", table, held) }},
+		{"tagged by a fault", "no-lost-update", func(p *fixture) {
+			p.fault("tag GET tags=a:b count=1")
+			p.send("PUT", table, read(p))
+		}},
+		{"tagged before the read", "", func(p *fixture) { tag(p); p.send("PUT", table, read(p)) }},
+		{"written from the spec", "", func(p *fixture) { read(p); tag(p); p.send("PUT", table, located) }},
+	})
+}
+
+func TestDeletion(t *testing.T) {
+	const release = `{"metadata":{"finalizers":null}}`
+	check(t, []example{
+		{"done in full", "", func(p *fixture) { p.deleteWidget(); p.send("DELETE", table, ""); p.patch("operator", release) }},
+		{"never finished", "converges", (*fixture).deleteWidget},
+		{"held by the user", "", func(p *fixture) {
+			p.patch("user", `{"metadata":{"finalizers":["example.test/table","example.test/mine"]}}`)
+			p.deleteWidget()
+		}},
+		{"paused", "", func(p *fixture) { p.patch("user", `{"spec":{"suspend":true}}`); p.deleteWidget() }},
+		{"the table is left", "no-leaks", func(p *fixture) { p.deleteWidget(); p.patch("operator", release) }},
+		{"the table is left, and a namesake made", "no-leaks", func(p *fixture) {
+			p.deleteWidget()
+			p.patch("operator", release)
+			p.must(p.Client().Create(p.Context(), widget()))
+		}},
+		{"the table is to be kept", "", func(p *fixture) {
+			p.patch("user", `{"spec":{"deletionPolicy":"Orphan"}}`)
+			p.deleteWidget()
+			p.patch("operator", release)
+		}},
+		{"the user takes the finalizer away", "", func(p *fixture) { p.deleteWidget(); p.patch("user", release) }},
+	})
+}
+
+func TestStatus(t *testing.T) {
+	const ready = `{"conditions":[{"type":"Ready","status":"True"},{"type":"Failed","status":"False"}],"table":"t"}`
+	lose := func(p *fixture) { p.report(ready); p.outside("DELETE", table, ""); p.wait(time.Minute) }
+	fail := func(p *fixture) { p.fault("fail PUT count=1"); p.send("PUT", table, located); p.wait(time.Minute) }
+	check(t, []example{
+		{"ready", "", func(p *fixture) { p.report(ready) }},
+		{"not told of a loss", "", lose},
+		{"told of a loss", "ready-means-exists", func(p *fixture) { lose(p); p.send("GET", table, "") }},
+		{"a failure ignored", "failure-is-handled", func(p *fixture) { fail(p); p.report(ready) }},
+		{"a failure reported", "", func(p *fixture) { fail(p); p.report(`{"conditions":[{"type":"Ready","status":"False"}]}`) }},
+		{"a failure tried again", "", func(p *fixture) { fail(p); p.send("PUT", table, located) }},
+		{"an edit not taken up", "converges", func(p *fixture) {
+			p.report(`{"observedGeneration":1}`)
+			p.patch("user", `{"spec":{"size":2}}`)
+		}},
+	})
+}

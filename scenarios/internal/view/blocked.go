@@ -1,0 +1,199 @@
+package view
+
+import (
+	"slices"
+	"strings"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/azsim/azsim/harness/trace"
+)
+
+// userActs is what the script has done that the objects themselves do not show.
+type userActs struct {
+	finalizers   []string // that it added, and that no controller will remove
+	deletedNodes []string // by provider ID, until they are registered again
+}
+
+// Observe must be told of every event of the run.
+func (v *View) Observe(e trace.Event) {
+	if e.Kind != trace.KindKube || e.Actor != "user" && e.Kube.GVK.Kind != "Node" {
+		return
+	}
+	for _, change := range e.Kube.Changes {
+		switch isNode := e.Kube.GVK.Kind == "Node"; {
+		case isNode && change.Before == nil:
+			id := Parse(change.After).Spec.ProviderID
+			v.user.deletedNodes = slices.DeleteFunc(v.user.deletedNodes, func(deleted string) bool { return deleted == id })
+		case e.Actor != "user":
+		case isNode && e.Verb == "delete":
+			v.user.deletedNodes = append(v.user.deletedNodes, Parse(change.Before).Spec.ProviderID)
+		case change.After != nil && e.Verb != "delete":
+			before := Parse(change.Before)
+			for _, name := range Parse(change.After).Metadata.Finalizers {
+				if before == nil || !slices.Contains(before.Metadata.Finalizers, name) {
+					v.user.finalizers = append(v.user.finalizers, name)
+				}
+			}
+		}
+	}
+}
+
+// blocked returns the objects that wait for a person. If the Cluster is among
+// them, all its objects do.
+func (v *View) blocked(c *cluster) map[*Object]bool {
+	blocked := v.held(c)
+	if c.Deleting() {
+		return blocked
+	}
+	for _, machine := range c.ofKind("Machine") {
+		if !machine.Deleting() && (v.idle(c, c.group(machine), c.providerID(machine)) || c.lost(machine)) {
+			c.include(blocked, machine)
+			blocked[c.Object] = blocked[c.Object] || isControlPlane(machine)
+		}
+	}
+	for _, group := range c.members {
+		if !isGroup(group.Kind) || group.Deleting() {
+			continue
+		}
+		ids := c.providerIDs(group)
+		ready, idle := 0, 0
+		for _, id := range ids {
+			if c.hasReadyNode(id) {
+				ready++
+			} else if v.idle(c, group, id) {
+				idle++
+			}
+		}
+		for _, machine := range c.machinesOf(group) {
+			if c.lost(machine) && !machine.Deleting() {
+				idle++
+			}
+		}
+		switch {
+		case idle > 0 && c.rollingOut(group):
+			// A rollout goes on only as machines become available.
+			c.include(blocked, group)
+		case idle > 0 && len(ids) == group.Spec.Replicas && ready+idle == len(ids):
+			blocked[group] = true
+		case group.Spec.Rollout.Strategy.Type == string(clusterv1.OnDeleteMachineDeploymentStrategyType):
+			// Its old machines stay until someone deletes them.
+			blocked[group] = blocked[group] || c.rollingOut(group) && ready == group.Spec.Replicas
+		}
+	}
+	return blocked
+}
+
+// held returns the objects that someone has deliberately put on hold, and those
+// that cannot move without them.
+func (v *View) held(c *cluster) map[*Object]bool {
+	held := map[*Object]bool{}
+	for _, o := range c.members {
+		if !v.isHeld(o) {
+			continue
+		}
+		switch part := c.partOf(o); {
+		case part == nil, c.Deleting(), part.Kind == "KubeadmControlPlane", isControlPlane(part):
+			held[c.Object] = true
+		case part.Kind == "Machine" && c.group(part) != nil:
+			// Its group can neither replace it nor count on it.
+			c.include(held, c.group(part))
+		default:
+			c.include(held, part)
+		}
+	}
+	return held
+}
+
+func (v *View) isHeld(o *Object) bool {
+	if o.Annotated(clusterv1.PausedAnnotation) || o.Spec.Paused {
+		return true
+	}
+	if !o.Deleting() {
+		return false
+	}
+	for name := range o.Metadata.Annotations {
+		hook := strings.HasPrefix(name, clusterv1.PreDrainDeleteHookAnnotationPrefix) ||
+			strings.HasPrefix(name, clusterv1.PreTerminateDeleteHookAnnotationPrefix)
+		// The control plane's own hook is for its controller to remove.
+		if hook && !strings.HasSuffix(name, "/kcp-cleanup") {
+			return true
+		}
+	}
+	return slices.ContainsFunc(o.Metadata.Finalizers, func(name string) bool { return slices.Contains(v.user.finalizers, name) })
+}
+
+// partOf returns the nearest Machine, control plane, pool or deployment that is
+// or owns an object. It returns nil for what belongs to the cluster as a whole.
+func (c *cluster) partOf(o *Object) *Object {
+	const deepest = 4 // owner references may form a cycle
+	level := []*Object{o}
+	for range deepest {
+		var owners []*Object
+		for _, o := range level {
+			if o.Kind == "Machine" || isGroup(o.Kind) {
+				return o
+			}
+			for _, reference := range o.Metadata.OwnerReferences {
+				if owner := c.find(reference); owner != nil {
+					owners = append(owners, owner)
+				}
+			}
+		}
+		level = owners
+	}
+	return nil
+}
+
+// include adds a Machine or a group to a set, with everything that is part of it.
+func (c *cluster) include(set map[*Object]bool, whole *Object) {
+	for _, o := range c.members {
+		if part := c.partOf(o); part == whole || part != nil && part.Kind == "Machine" && c.group(part) == whole {
+			set[o] = true
+		}
+	}
+}
+
+func (c *cluster) machinesOf(group *Object) []*Object {
+	return slices.DeleteFunc(c.ofKind("Machine"), func(machine *Object) bool { return c.group(machine) != group })
+}
+
+func isControlPlane(machine *Object) bool {
+	_, ok := machine.Metadata.Labels[clusterv1.MachineControlPlaneLabel]
+	return ok
+}
+
+// rollingOut reports whether a group has machines that it is meant to replace.
+func (c *cluster) rollingOut(group *Object) bool {
+	machines := c.machinesOf(group)
+	if group.Kind != "MachinePool" {
+		return group.Status.UpToDateReplicas < len(machines)
+	}
+	return !group.ExternallyScaled() && slices.ContainsFunc(machines, func(machine *Object) bool {
+		poolMachine := c.infrastructure(machine)
+		return poolMachine != nil && !poolMachine.Status.LatestModelApplied
+	})
+}
+
+// idle reports whether a machine of a group, which may be nil, exists without a
+// Ready Node for a reason that no controller is meant to repair: it was turned
+// off, its Node was deleted by hand, or it failed in a pool that is left to an
+// external scaler.
+func (v *View) idle(c *cluster, group *Object, providerID string) bool {
+	switch machine := c.machines[providerID]; machine.ProvisioningState {
+	case "Succeeded":
+		return machine.PowerState == "stopped" || machine.PowerState == "deallocated" ||
+			slices.Contains(v.user.deletedNodes, providerID)
+	case "Failed":
+		return group != nil && group.ExternallyScaled() && !c.hasReadyNode(providerID)
+	default:
+		return false
+	}
+}
+
+// lost reports whether a Machine has no virtual machine and its provider has given up.
+func (c *cluster) lost(machine *Object) bool {
+	_, exists := c.machines[c.providerID(machine)]
+	infrastructure := c.infrastructure(machine)
+	return !exists && infrastructure != nil && infrastructure.Status.FailureReason != ""
+}
