@@ -23,12 +23,14 @@ const (
 	invariantSpin        = "no-spin"
 	invariantLimit       = "within-limits"
 	invariantSettles     = "settles"
+	invariantStaysUp     = "stays-up"
+	invariantNetwork     = "no-network"
 )
 
 // A Violation is the reason that a run failed.
 type Violation struct {
 	// Invariant is the name of an [Invariant], or one of the harness's own:
-	// no-panic, no-hang, no-spin, within-limits, settles, and expectation for an
+	// no-panic, no-hang, no-spin, no-network, within-limits, settles, stays-up, and expectation for an
 	// error that the run's function returned.
 	Invariant string
 	Message   string

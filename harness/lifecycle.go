@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/go-logr/logr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/azsim/azsim/harness/internal/pod"
 	"github.com/azsim/azsim/harness/internal/scheduler"
 	"github.com/azsim/azsim/harness/trace"
 )
@@ -18,18 +20,26 @@ import (
 // userName is the actor of the test or script itself.
 const userName = "user"
 
-// restartDelay is a kubelet's first backoff.
-const restartDelay = 10 * time.Second
+// A kubelet's back-off starts at restartDelay and doubles. A life as long as backOffReset starts it afresh.
+const (
+	restartDelay = 10 * time.Second
+	maxBackOff   = 5 * time.Minute
+	backOffReset = 10 * time.Minute
+)
 
 // processName is what a user agent and a script can both carry.
 var processName = regexp.MustCompile(`^[\w][\w.-]*$`)
 
-// A program is what a process is one life of. Its fields are guarded by World.mu.
-type program struct {
+// A registration is what the world keeps of a name from one of its lives to the
+// next. Its fields are guarded by World.mu.
+type registration struct {
 	name    string
 	start   func(*Process) error // nil for an actor
 	current *Process             // nil while it is down
 	lives   int
+
+	replica *replica      // nil unless it is a program
+	backOff time.Duration // before its last restart
 }
 
 // Actor returns a named caller that the test drives itself and that never
@@ -37,32 +47,23 @@ type program struct {
 func (w *World) Actor(name string) *Process {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	prog := w.program(name)
-	if prog == nil {
-		prog = &program{name: name}
-		w.programs = append(w.programs, prog)
-		return w.newLife(prog)
+	entry := w.registered(name)
+	if entry == nil {
+		entry = &registration{name: name}
+		w.registrations = append(w.registrations, entry)
+		return w.newLife(entry)
 	}
-	return w.agents[prog.userAgent()]
+	return w.agents[entry.userAgent()]
 }
 
 // Start starts a process. The start function sets it up and returns; it is
 // called again, with a new [Process], at each restart. What the process keeps in
 // memory must therefore be made inside it.
 func (w *World) Start(name string, start func(*Process) error) error {
-	if !processName.MatchString(name) {
-		return fmt.Errorf("process name %q: want letters, digits, dots and hyphens", name)
+	p, err := w.register(&registration{name: name, start: start})
+	if err != nil {
+		return err
 	}
-	w.mu.Lock()
-	if w.program(name) != nil {
-		w.mu.Unlock()
-		return fmt.Errorf("there is a process %q already", name)
-	}
-	prog := &program{name: name, start: start}
-	w.programs = append(w.programs, prog)
-	p := w.newLife(prog)
-	w.mu.Unlock()
-
 	if err := p.boot(); err != nil {
 		p.end(trace.VerbExit, err.Error())
 		return fmt.Errorf("starting %s: %w", name, err)
@@ -70,15 +71,29 @@ func (w *World) Start(name string, start func(*Process) error) error {
 	return w.yield()
 }
 
-// Crash kills a process at once. Requests that have taken effect stay so, but it
-// hears no more replies. It stays down until [World.Restart].
+// register adds a name, and returns its first life, which has yet to boot.
+func (w *World) register(entry *registration) (*Process, error) {
+	if !processName.MatchString(entry.name) {
+		return nil, fmt.Errorf("process name %q: want letters, digits, dots and hyphens", entry.name)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.registered(entry.name) != nil {
+		return nil, fmt.Errorf("there is a process %q already", entry.name)
+	}
+	w.registrations = append(w.registrations, entry)
+	return w.newLife(entry), nil
+}
+
+// Crash kills a process at once, a program by SIGKILL. Requests that have taken
+// effect stay so, but it hears no more replies. It stays down until [World.Restart].
 func (w *World) Crash(name string) error {
-	prog, p, err := w.findProcess(name)
+	entry, p, err := w.findProcess(name)
 	if err != nil {
 		return err
 	}
 	if p == nil {
-		return fmt.Errorf("process %q is not running", prog.name)
+		return fmt.Errorf("process %q is not running", entry.name)
 	}
 	p.end(trace.VerbCrash, "")
 	return w.yield()
@@ -86,7 +101,7 @@ func (w *World) Crash(name string) error {
 
 // Restart starts a process afresh, and crashes it first if it is running.
 func (w *World) Restart(name string) error {
-	prog, p, err := w.findProcess(name)
+	entry, p, err := w.findProcess(name)
 	if err != nil {
 		return err
 	}
@@ -95,7 +110,7 @@ func (w *World) Restart(name string) error {
 			return err
 		}
 	}
-	w.revive(prog)
+	w.revive(entry)
 	return w.yield()
 }
 
@@ -110,54 +125,54 @@ func (w *World) Processes() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var names []string
-	for _, prog := range w.programs {
-		if prog.start != nil {
-			names = append(names, prog.name)
+	for _, entry := range w.registrations {
+		if entry.start != nil {
+			names = append(names, entry.name)
 		}
 	}
 	return names
 }
 
-func (w *World) findProcess(name string) (*program, *Process, error) {
+func (w *World) findProcess(name string) (*registration, *Process, error) {
 	if known := w.Processes(); !slices.Contains(known, name) {
 		return nil, nil, fmt.Errorf("no process %q; there are %v", name, known)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	prog := w.program(name)
-	return prog, prog.current, nil
+	entry := w.registered(name)
+	return entry, entry.current, nil
 }
 
-// program finds a program. The caller holds w.mu.
-func (w *World) program(name string) *program {
-	for _, prog := range w.programs {
-		if prog.name == name {
-			return prog
+// registered returns the registration of a name, or nil. The caller holds w.mu.
+func (w *World) registered(name string) *registration {
+	for _, entry := range w.registrations {
+		if entry.name == name {
+			return entry
 		}
 	}
 	return nil
 }
 
-func (prog *program) userAgent() string { return prog.name + "/" + strconv.Itoa(prog.lives) }
+func (entry *registration) userAgent() string { return entry.name + "/" + strconv.Itoa(entry.lives) }
 
-// newLife makes a program's next process. The caller holds w.mu.
-func (w *World) newLife(prog *program) *Process {
-	prog.lives++
-	p := &Process{world: w, program: prog, userAgent: prog.userAgent(), clients: map[*Cluster]client.Client{}}
+// newLife starts the next life of a name. The caller holds w.mu.
+func (w *World) newLife(entry *registration) *Process {
+	entry.lives++
+	p := &Process{world: w, registration: entry, userAgent: entry.userAgent(), began: w.Elapsed(), clients: map[*Cluster]client.Client{}}
 	p.logger = w.newLogger(p)
 	p.ctx, p.kill = context.WithCancel(logr.NewContext(w.Context(), p.logger))
-	prog.current, w.agents[p.userAgent] = p, p
+	entry.current, w.agents[p.userAgent] = p, p
 	return p
 }
 
-// revive starts a program that is down. If that fails it exits and is tried again.
-func (w *World) revive(prog *program) {
+// revive starts a process that is down. If that fails it exits and is tried again.
+func (w *World) revive(entry *registration) {
 	w.mu.Lock()
-	if prog.current != nil {
+	if entry.current != nil {
 		w.mu.Unlock()
 		return
 	}
-	p := w.newLife(prog)
+	p := w.newLife(entry)
 	w.mu.Unlock()
 	if err := p.boot(); err != nil {
 		p.exit(err)
@@ -168,16 +183,16 @@ func (p *Process) boot() error {
 	s := p.world.scheduler
 	s.Record(trace.Event{Kind: trace.KindProcess, Actor: p.Name(), Verb: trace.VerbStart})
 	s.Reseed("start " + p.Name())
-	return p.program.start(p)
+	return p.registration.start(p)
 }
 
 // end kills the process, and reports whether it was still alive.
 func (p *Process) end(verb, detail string) bool {
 	w := p.world
 	w.mu.Lock()
-	alive := p.program.current == p
+	alive := p.registration.current == p
 	if alive {
-		p.program.current = nil
+		p.registration.current = nil
 	}
 	w.mu.Unlock()
 	if alive {
@@ -190,10 +205,24 @@ func (p *Process) end(verb, detail string) bool {
 // exit ends a process that has given up. Any goroutine may call it.
 func (p *Process) exit(reason error) {
 	p.world.scheduler.Post(&scheduler.Gate{ID: "exit " + p.Name(), Life: p.ctx, Open: func() {
-		if p.end(trace.VerbExit, reason.Error()) && p.program.start != nil {
-			p.restartAfter(restartDelay)
+		if p.end(trace.VerbExit, reason.Error()) && p.registration.start != nil && !p.terminating.Load() {
+			p.restartAfter(p.backOff(reason))
 		}
 	}})
+}
+
+// backOff returns how long a kubelet would wait before it restarts a program that
+// has exited. A linked process always gets the first such wait.
+func (p *Process) backOff(reason error) time.Duration {
+	w, entry := p.world, p.registration
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, blocked := errors.AsType[*pod.Missing](reason)
+	if entry.replica == nil || blocked || w.Elapsed()-p.began >= backOffReset {
+		entry.backOff = 0
+	}
+	entry.backOff = min(max(2*entry.backOff, restartDelay), maxBackOff)
+	return entry.backOff
 }
 
 // restartAfter starts the life after p, unless someone else has by then.
@@ -205,7 +234,7 @@ func (p *Process) restartAfter(delay time.Duration) {
 			go func() {
 				defer w.stopOnPanic()
 				if w.Actor(p.Name()) == p {
-					w.revive(p.program)
+					w.revive(p.registration)
 				}
 			}()
 		},

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
@@ -17,21 +18,27 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/azsim/azsim/harness/internal/child"
 	"github.com/azsim/azsim/harness/internal/gateway"
 	gated "github.com/azsim/azsim/harness/internal/manager"
 	"github.com/azsim/azsim/harness/internal/scheduler"
 )
 
-// A Process is one life of a named program. Everything that it is given stops
-// working the moment it crashes, and a restart makes a new one.
+// A Process is a named controller from its start to its crash or exit. Everything
+// that it is given stops working at that moment, and a restart makes a new Process.
 type Process struct {
-	world     *World
-	program   *program
-	userAgent string
-	ctx       context.Context
-	kill      context.CancelFunc
-	logger    logr.Logger
-	account   gateway.ServiceAccount
+	world        *World
+	registration *registration
+	userAgent    string
+	ctx          context.Context
+	kill         context.CancelFunc
+	logger       logr.Logger
+	account      gateway.ServiceAccount
+	began        time.Duration
+
+	// Of a program only:
+	child              *child.Child
+	ready, terminating atomic.Bool
 
 	mu      sync.Mutex
 	clients map[*Cluster]client.Client
@@ -39,7 +46,7 @@ type Process struct {
 
 // Name returns the name that the process's events carry. The fake knows it by
 // the same name.
-func (p *Process) Name() string { return p.program.name }
+func (p *Process) Name() string { return p.registration.name }
 
 // Context ends when the process crashes. It carries the process's logger.
 func (p *Process) Context() context.Context { return p.ctx }

@@ -33,20 +33,20 @@ type World struct {
 	azure     *azure
 	faults    *faults
 
-	mu          sync.Mutex
-	clusters    []*Cluster
-	programs    []*program
-	agents      map[string]*Process // by user agent
-	invariants  []Invariant
-	subscribers []func(trace.Event)
-	lastChange  trace.Event
-	lastExit    trace.Event
+	mu            sync.Mutex
+	clusters      []*Cluster
+	registrations []*registration
+	agents        map[string]*Process // by user agent
+	invariants    []Invariant
+	subscribers   []func(trace.Event)
+	lastChange    trace.Event
+	lastExit      trace.Event
 }
 
 func newWorld(h *Harness, options Options) *World {
 	w := &World{harness: h, options: options, agents: map[string]*Process{}}
 	w.faults = &faults{world: w}
-	w.invariants = []Invariant{noPanic(), noSpin()}
+	w.invariants = []Invariant{noPanic(), noSpin(), w.staysUp()}
 	if options.Observe != nil {
 		w.subscribers = append(w.subscribers, options.Observe)
 	}

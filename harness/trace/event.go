@@ -50,8 +50,12 @@ const (
 	// KindAzure is a change inside the fake Azure. Real Azure reports none.
 	KindAzure Kind = "azure"
 	// KindProcess is a change in the life of Actor. Verb is start, crash, or exit
-	// when its manager gave up.
+	// when it ended by itself. A program also has ready and unready, as its probe
+	// finds it, and terminate when it is sent SIGTERM.
 	KindProcess Kind = "process"
+	// KindRefused is Actor trying to reach a host that is no part of the run. Object
+	// is the host. Verb is the HTTP method, or dial for anything but HTTP.
+	KindRefused Kind = "refused"
 	// KindFault is an injected fault firing. Verb is the fault's kind; Detail is
 	// its text.
 	KindFault Kind = "fault"
@@ -73,6 +77,10 @@ const (
 	VerbStart = "start"
 	VerbCrash = "crash"
 	VerbExit  = "exit"
+
+	VerbReady     = "ready"
+	VerbUnready   = "unready"
+	VerbTerminate = "terminate"
 )
 
 // An Event is one thing that happened.

@@ -1,0 +1,93 @@
+package child
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/azsim/azsim/internal/lockstep/wire"
+)
+
+// A process is the operating system's side of a Child. Waiting for its pipes is
+// not durable, so a bubble's clock stands still meanwhile, and their deadlines
+// pass on the wall clock.
+type process struct {
+	command                  *exec.Cmd
+	steps, reports, lifeline *os.File
+	reader                   *bufio.Reader
+	buffer                   []byte
+	output                   *output
+}
+
+func startProcess(o Options) (p *process, err error) {
+	p = &process{}
+	theirSteps, steps, stepsErr := os.Pipe()
+	reports, theirReports, reportsErr := os.Pipe()
+	theirLifeline, lifeline, lifelineErr := os.Pipe()
+	output, theirOutput, outputErr := newOutput()
+	p.steps, p.reports, p.lifeline, p.output = steps, reports, lifeline, output
+	defer closeAll(theirSteps, theirReports, theirLifeline, theirOutput)
+
+	if err = errors.Join(stepsErr, reportsErr, lifelineErr, outputErr); err == nil {
+		p.reader = bufio.NewReaderSize(reports, 64<<10)
+		p.command = &exec.Cmd{
+			Path: o.Path, Args: o.Args, Dir: o.Root, Stdout: theirOutput, Stderr: theirOutput,
+			Env: append([]string{
+				wire.VersionVariable + "=" + wire.Version,
+				fmt.Sprint(wire.ClockVariable, "=", time.Now().UnixNano()),
+			}, o.Env...),
+			ExtraFiles:  []*os.File{theirSteps, theirReports, theirLifeline}, // in the order of package wire
+			SysProcAttr: ownGroup(),
+		}
+		err = p.command.Start()
+	}
+	if err != nil {
+		p.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// step has the program take one step. The error is os.ErrDeadlineExceeded if it
+// has not come to rest within limit, and any other if it has exited.
+func (p *process) step(step wire.Frame, limit time.Duration) (wire.Frame, error) {
+	p.buffer = step.Append(p.buffer[:0])
+	if _, err := p.steps.Write(p.buffer); err != nil {
+		return wire.Frame{}, err
+	}
+	if err := p.reports.SetReadDeadline(time.Now().Add(limit)); err != nil {
+		return wire.Frame{}, err
+	}
+	return wire.Read(p.reader)
+}
+
+// dump has a program that is stuck print its goroutines and exit.
+func (p *process) dump() {
+	const patience = 10 * time.Second
+	_, _ = p.lifeline.Write([]byte{0}) // if either fails, the report goes without a stack
+	_ = p.reports.SetReadDeadline(time.Now().Add(patience))
+	_, _ = p.reader.ReadByte()
+}
+
+// kill ends the process if it still runs, and returns how it ended.
+func (p *process) kill() *os.ProcessState {
+	_ = p.command.Process.Kill() // it may have exited
+	_ = p.command.Wait()         // the state says more
+	return p.command.ProcessState
+}
+
+func (p *process) close() {
+	closeAll(p.steps, p.reports, p.lifeline)
+	if p.output != nil {
+		closeAll(p.output.file)
+	}
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close() // nothing was written that is still wanted, and a nil File is an error too
+	}
+}
