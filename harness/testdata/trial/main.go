@@ -35,7 +35,7 @@ func main() {
 		"exit":  func() { fmt.Println("bad flag"); os.Exit(1) },
 		"drain": drain,
 		"deaf":  func() { signal.Ignore(syscall.SIGTERM) },
-		"pipe": pipe,
+		"pipe":  pipe,
 		"idle":  func() { fmt.Println(version) },
 	}[os.Args[1]]()
 	time.Sleep(1000 * time.Hour)
