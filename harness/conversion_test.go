@@ -79,7 +79,8 @@ func (d *diskV1) ConvertFrom(hub conversion.Hub) error {
 // diskCRD has v1 served, and the other flags as given.
 func diskCRD(storage string, v2Served bool) *unstructured.Unstructured {
 	const numbers = "{type: object, additionalProperties: {type: integer}}"
-	const rest = "subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, properties: {spec: " + numbers + ", status: " + numbers + "}}}"
+	const fields = "{spec: " + numbers + ", status: " + numbers + "}"
+	const rest = "subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, properties: " + fields + "}}"
 	return fromYAML(`
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -110,8 +111,9 @@ func startDisks(w *harness.World, hooks webhooks) error {
 	metav1.AddToGroupVersion(scheme, v1)
 	return w.Start("operator", func(p *harness.Process) error {
 		return p.StartManager(w.Kube(), ctrl.Options{Scheme: scheme}, func(mgr ctrl.Manager) error {
+			reconciler := reconcile.AsReconciler(mgr.GetClient(), diskReconciler{mgr.GetClient()})
 			return errors.Join(hooks.register(mgr), ctrl.NewWebhookManagedBy(mgr, &diskV1{}).Complete(),
-				ctrl.NewControllerManagedBy(mgr).For(&diskV1{}).Complete(reconcile.AsReconciler(mgr.GetClient(), diskReconciler{mgr.GetClient()})))
+				ctrl.NewControllerManagedBy(mgr).For(&diskV1{}).Complete(reconciler))
 		})
 	})
 }
@@ -142,8 +144,7 @@ func TestAnOperatorConvertsAndReadsFailWhileItIsDown(t *testing.T) {
 		b := disk("v1", "b", "gigabytes: 2")
 		g.Expect(c.Create(ctx, b)).To(Succeed())
 		g.Expect(b.Object["spec"]).To(HaveKeyWithValue("gigabytes", int64(2)))
-		g.Expect(c.Apply(ctx, client.ApplyConfigurationFromUnstructured(disk("v2", "b", "megabytes: 3072")),
-			client.FieldOwner("test"), client.ForceOwnership)).To(Succeed())
+		g.Expect(forceApply(w, disk("v2", "b", "megabytes: 3072"))).To(Succeed())
 		g.Expect(storedDisks(w)).To(HaveExactElements(`azsim.test/v2 {"megabytes":1024} 1`, `azsim.test/v2 {"megabytes":3072} 3`))
 
 		key, list, names := client.ObjectKeyFromObject(b), &unstructured.UnstructuredList{}, &metav1.PartialObjectMetadataList{}

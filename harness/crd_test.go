@@ -40,6 +40,10 @@ func mergePatch(patch string) client.Patch {
 	return client.RawPatch(types.MergePatchType, []byte(patch))
 }
 
+func forceApply(w *harness.World, object *unstructured.Unstructured) error {
+	return w.Client().Apply(w.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("test"), client.ForceOwnership)
+}
+
 // gadgetCRD has a spec.size with that default. It declares a conversion webhook,
 // as release manifests do, which one version never needs.
 func gadgetCRD(size int) *unstructured.Unstructured {
@@ -96,7 +100,7 @@ func TestACRDIsCreatedUpdatedAndDeleted(t *testing.T) {
 		first, second := gadget("first"), gadget("second")
 		first.SetFinalizers([]string{widgetFinalizer})
 		g.Expect(c.Create(ctx, first)).To(Succeed())
-		g.Expect(c.Apply(ctx, client.ApplyConfigurationFromUnstructured(gadgetCRD(2)), client.FieldOwner("test"), client.ForceOwnership)).To(Succeed())
+		g.Expect(forceApply(w, gadgetCRD(2))).To(Succeed())
 		g.Expect(c.Create(ctx, second)).To(Succeed())
 		g.Expect([]any{first, second}).To(HaveExactElements(haveSize(1), haveSize(2)))
 		g.Expect(c.Update(ctx, crd)).To(Satisfy(apierrors.IsConflict))
@@ -150,7 +154,7 @@ func TestAHarnessCRDCanBeWritten(t *testing.T) {
 		result := h.Run(t.Context(), harness.Options{}, asserting(func(w *harness.World, g Gomega) {
 			ctx, c, same, made := w.Context(), w.Client(), gadgetCRD(1), gadget("a")
 			g.Expect(c.Create(ctx, same)).To(Satisfy(apierrors.IsAlreadyExists))
-			g.Expect(c.Apply(ctx, client.ApplyConfigurationFromUnstructured(same), client.FieldOwner("test"), client.ForceOwnership)).To(Succeed())
+			g.Expect(forceApply(w, same)).To(Succeed())
 			g.Expect(same.GetGeneration()).To(BeEquivalentTo(1))
 			changed := gadgetCRD(2)
 			changed.SetResourceVersion(same.GetResourceVersion())

@@ -55,7 +55,8 @@ const configMapWrites = `rules: [{apiGroups: [""], apiVersions: [v1], resources:
 func configuration(phase, name string, fields ...string) *unstructured.Unstructured {
 	return fromYAML(`{apiVersion: admissionregistration.k8s.io/v1, kind: %sWebhookConfiguration, metadata: {name: %[2]s}, webhooks: [{
 		name: %[2]s.azsim.test, sideEffects: None, admissionReviewVersions: [v1],
-		clientConfig: {caBundle: Cg==, service: {namespace: system, name: hooks, path: /%[2]s}}, %s}]}`, phase, name, strings.Join(fields, ", "))
+		clientConfig: {caBundle: Cg==, service: {namespace: system, name: hooks, path: /%[2]s}}, %s}]}`,
+		phase, name, strings.Join(fields, ", "))
 }
 
 // calls lists the webhook calls so far, as "PATH OUTCOME".
@@ -76,7 +77,8 @@ func TestWebhooksMatchAsConfigured(t *testing.T) {
 		for i, test := range []struct{ fields, passes, denied string }{
 			{`objectSelector: {matchLabels: {guard: "yes"}}`, `namespace: default`, `namespace: default, labels: {guard: "yes"}`},
 			{`namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: guarded}}`, `namespace: default`, `namespace: guarded`},
-			{`matchConditions: [{name: c, expression: "has(object.metadata.annotations)"}]`, `namespace: default`, `namespace: default, annotations: {a: b}`},
+			{`matchConditions: [{name: c, expression: "has(object.metadata.annotations)"}]`,
+				`namespace: default`, `namespace: default, annotations: {a: b}`},
 		} {
 			guard := configuration("Validating", "guard", configMapWrites, test.fields)
 			passes := fromYAML("{apiVersion: v1, kind: ConfigMap, metadata: {name: passes-%d, %s}}", i, test.passes)
@@ -149,7 +151,8 @@ func TestFailedWebhookCallsFollowTheirPolicy(t *testing.T) {
 			return deny(r)
 		}
 		g.Expect(webhooks{"/slow": slow, "/quick": allow}.start(w)).To(Succeed())
-		g.Expect(c.Create(ctx, configuration("Mutating", "slow", configMapWrites, "timeoutSeconds: 3, failurePolicy: Ignore"))).To(Succeed())
+		const lenient = "timeoutSeconds: 3, failurePolicy: Ignore"
+		g.Expect(c.Create(ctx, configuration("Mutating", "slow", configMapWrites, lenient))).To(Succeed())
 		g.Expect(c.Create(ctx, configuration("Validating", "quick", configMapWrites))).To(Succeed())
 		began := w.Elapsed()
 		g.Expect(c.Create(ctx, widget("a"))).To(Succeed())

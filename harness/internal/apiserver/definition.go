@@ -86,8 +86,8 @@ func NewDefinition(crd *apiextensionsv1.CustomResourceDefinition) *Definition {
 	for _, version := range crd.Spec.Versions {
 		d.schemas[version.Name] = sync.OnceValues(func() (*structuralschema.Structural, error) {
 			var internal apiextensions.JSONSchemaProps
-			err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, &internal, nil)
-			if err != nil {
+			given := version.Schema.OpenAPIV3Schema
+			if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(given, &internal, nil); err != nil {
 				return nil, err
 			}
 			return structuralschema.NewStructural(&internal)

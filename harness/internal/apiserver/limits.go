@@ -56,7 +56,8 @@ func Refuse(info *request.RequestInfo) (response Response, refused bool) {
 
 // Failure returns a response that holds a failed Status.
 func Failure(code int32, reason metav1.StatusReason, message string) Response {
-	return Refusal(&apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Reason: reason, Message: message}})
+	status := metav1.Status{Status: metav1.StatusFailure, Code: code, Reason: reason, Message: message}
+	return Refusal(&apierrors.StatusError{ErrStatus: status})
 }
 
 // Refusal returns the response that carries err.

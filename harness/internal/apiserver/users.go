@@ -16,7 +16,8 @@ var Administrator = &user.DefaultInfo{Name: "admin", Groups: []string{user.Syste
 var Reviews = []metav1.APIResource{
 	{Group: authenticationv1.GroupName, Version: "v1", Name: "selfsubjectreviews", Kind: "SelfSubjectReview"},
 	{Group: authenticationv1.GroupName, Version: "v1", Name: "tokenreviews", Kind: "TokenReview"},
-	{Group: authorizationv1.GroupName, Version: "v1", Name: "localsubjectaccessreviews", Kind: "LocalSubjectAccessReview", Namespaced: true},
+	{Group: authorizationv1.GroupName, Version: "v1", Name: "localsubjectaccessreviews", Kind: "LocalSubjectAccessReview",
+		Namespaced: true},
 	{Group: authorizationv1.GroupName, Version: "v1", Name: "selfsubjectaccessreviews", Kind: "SelfSubjectAccessReview"},
 	{Group: authorizationv1.GroupName, Version: "v1", Name: "selfsubjectrulesreviews", Kind: "SelfSubjectRulesReview"},
 	{Group: authorizationv1.GroupName, Version: "v1", Name: "subjectaccessreviews", Kind: "SubjectAccessReview"},

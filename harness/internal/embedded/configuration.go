@@ -112,7 +112,8 @@ func checkWebhook(path *field.Path, h webhook.WebhookAccessor) field.ErrorList {
 		checkAddress(path.Child("clientConfig"), h.GetClientConfig()),
 		oneOf(path.Child("failurePolicy"), h.GetFailurePolicy(), registrationv1.Fail, registrationv1.Ignore),
 		oneOf(path.Child("matchPolicy"), h.GetMatchPolicy(), registrationv1.Equivalent, registrationv1.Exact),
-		oneOf(path.Child("sideEffects"), h.GetSideEffects(), registrationv1.SideEffectClassNone, registrationv1.SideEffectClassNoneOnDryRun),
+		oneOf(path.Child("sideEffects"), h.GetSideEffects(),
+			registrationv1.SideEffectClassNone, registrationv1.SideEffectClassNoneOnDryRun),
 		metavalidation.ValidateLabelSelector(h.GetNamespaceSelector(), selectors, path.Child("namespaceSelector")),
 		metavalidation.ValidateLabelSelector(h.GetObjectSelector(), selectors, path.Child("objectSelector")),
 	)

@@ -2,7 +2,6 @@ package embedded
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 	"sync"
 
@@ -10,6 +9,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
+	crdserver "k8s.io/apiextensions-apiserver/pkg/apiserver"
 	generated "k8s.io/apiextensions-apiserver/pkg/generated/openapi"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -80,7 +80,7 @@ func (crdStrategy) ValidateUpdate(ctx context.Context, object, oldObject runtime
 func internalCRD(crd *apiextensionsv1.CustomResourceDefinition) *apiextensions.CustomResourceDefinition {
 	internal := &apiextensions.CustomResourceDefinition{}
 	// This fails only on malformed JSON in a default or an enum, which decoding has ruled out.
-	utilruntime.Must(apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(crd.DeepCopy(), internal, nil))
+	utilruntime.Must(crdserver.Scheme.Convert(crd.DeepCopy(), internal, nil))
 	if conversion := internal.Spec.Conversion; conversion != nil && conversion.WebhookClientConfig != nil {
 		conversion.WebhookClientConfig.CABundle = nil
 	}
@@ -90,7 +90,7 @@ func internalCRD(crd *apiextensionsv1.CustomResourceDefinition) *apiextensions.C
 // checkNames refuses a CRD that kube-apiserver would store but never establish.
 func checkNames(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition) field.ErrorList {
 	if name := nameInUse(callFrom(ctx).definitions, crd); name != "" {
-		return field.ErrorList{field.Invalid(field.NewPath("spec", "names"), name, fmt.Sprintf("is already in use in %s", crd.Spec.Group))}
+		return field.ErrorList{field.Invalid(field.NewPath("spec", "names"), name, "is already in use in "+crd.Spec.Group)}
 	}
 	return nil
 }
@@ -135,8 +135,8 @@ func (s crdStore) Delete(ctx context.Context, name string, validate rest.Validat
 	if err != nil {
 		return nil, false, err
 	}
-	out := s.New()
-	err = s.Storage.GuaranteedUpdate(ctx, key, out, false, (*storage.Preconditions)(options.Preconditions), mark, dryrun.IsDryRun(options.DryRun), nil)
+	out, preconditions := s.New(), (*storage.Preconditions)(options.Preconditions)
+	err = s.Storage.GuaranteedUpdate(ctx, key, out, false, preconditions, mark, dryrun.IsDryRun(options.DryRun), nil)
 	return out, false, storageerrors.InterpretUpdateError(err, s.DefaultQualifiedResource, name)
 }
 

@@ -107,7 +107,8 @@ func (d discovery) addResources(groupVersion schema.GroupVersion, resources []me
 }
 
 // customAPIResources returns the resource and subresources that one version of a CRD serves.
-func customAPIResources(crd *apiextensionsv1.CustomResourceDefinition, v apiextensionsv1.CustomResourceDefinitionVersion) []metav1.APIResource {
+func customAPIResources(crd *apiextensionsv1.CustomResourceDefinition, v apiextensionsv1.CustomResourceDefinitionVersion,
+) []metav1.APIResource {
 	if !v.Served {
 		return nil
 	}
@@ -119,7 +120,9 @@ func customAPIResources(crd *apiextensionsv1.CustomResourceDefinition, v apiexte
 	}}
 	verbs := []string{"get", "patch", "update"}
 	if v.Subresources != nil && v.Subresources.Status != nil {
-		resources = append(resources, metav1.APIResource{Name: names.Plural + "/status", Kind: names.Kind, Namespaced: namespaced, Verbs: verbs})
+		resources = append(resources, metav1.APIResource{
+			Name: names.Plural + "/status", Kind: names.Kind, Namespaced: namespaced, Verbs: verbs,
+		})
 	}
 	if v.Subresources != nil && v.Subresources.Scale != nil {
 		resources = append(resources, metav1.APIResource{

@@ -96,7 +96,8 @@ func (s *server) do(in apiserver.Request) (apiserver.Response, error) {
 			began := time.Now()
 			review.answer <- in.Admit(review.phase, review.request)
 			if time.Since(began) >= webhookTimeout {
-				late := fmt.Errorf("%s %s spent over %v of wall time in a webhook, which envtest does not allow: use the embedded server", in.Method, in.URI, webhookTimeout)
+				late := fmt.Errorf("%s %s spent over %v of wall time in a webhook, which envtest does not allow: use the embedded server",
+					in.Method, in.URI, webhookTimeout)
 				return apiserver.Response{}, errors.Join(late, <-sent)
 			}
 		}

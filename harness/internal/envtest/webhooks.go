@@ -103,7 +103,8 @@ func (w *webhooks) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 		answer.PatchType = new(admissionv1.PatchTypeJSONPatch)
 	}
 	out.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(out).Encode(admissionv1.AdmissionReview{TypeMeta: asked.TypeMeta, Response: &answer}) // the write fails if this does
+	asked.Request, asked.Response = nil, &answer
+	_ = json.NewEncoder(out).Encode(asked) // the write fails if this does
 }
 
 func (w *webhooks) ask(phase apiserver.Phase, request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {

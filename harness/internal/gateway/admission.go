@@ -141,7 +141,8 @@ func (a *writeAdmission) name(object []byte) []byte {
 
 // consult asks a webhook about a write, if it matches. If the webhook changes the
 // object, the result is returned in the webhook's version.
-func (a *writeAdmission) consult(h *hook, review *admissionv1.AdmissionRequest) (matched bool, patched []byte, denial *apierrors.StatusError) {
+func (a *writeAdmission) consult(h *hook, review *admissionv1.AdmissionRequest,
+) (matched bool, patched []byte, denial *apierrors.StatusError) {
 	c, q := a.cluster, a.request
 	version := h.match(q.target, review.Operation, a.definition)
 	if version == "" || !c.selects(h, q.target, review) {

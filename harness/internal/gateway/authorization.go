@@ -102,7 +102,8 @@ func (c *Cluster) authorize(x *exchange, q *request) *apierrors.StatusError {
 		return apierrors.NewBadRequest(err.Error())
 	}
 	return c.require(q, authorizer.AttributesRecord{
-		Verb: info.Verb, APIGroup: info.APIGroup, Resource: info.Resource, Subresource: info.Subresource, Namespace: info.Namespace, Name: info.Name,
+		Verb: info.Verb, APIGroup: info.APIGroup, Resource: info.Resource, Subresource: info.Subresource,
+		Namespace: info.Namespace, Name: info.Name,
 	})
 }
 
@@ -123,7 +124,9 @@ func (c *Cluster) require(q *request, action authorizer.AttributesRecord) *apier
 
 // impersonate makes the request's user the one that its headers name, if they do.
 func (c *Cluster) impersonate(q *request, header http.Header) *apierrors.StatusError {
-	as := &user.DefaultInfo{Name: header.Get(authenticationv1.ImpersonateUserHeader), Groups: header.Values(authenticationv1.ImpersonateGroupHeader)}
+	as := &user.DefaultInfo{
+		Name: header.Get(authenticationv1.ImpersonateUserHeader), Groups: header.Values(authenticationv1.ImpersonateGroupHeader),
+	}
 	if as.Name == "" {
 		return nil
 	}
@@ -149,8 +152,24 @@ func (c *Cluster) impersonate(q *request, header http.Header) *apierrors.StatusE
 // needsObjectChecked reports whether it may depend on the result of a write whether
 // its user may make it.
 func (c *Cluster) needsObjectChecked(q *request) bool {
-	return !rbac.IsAdministrator(q.user) && q.method != http.MethodDelete &&
-		(q.resource.Group == rbacv1.GroupName || q.verb != verbCreate && c.get(q.target) == nil)
+	switch {
+	case rbac.IsAdministrator(q.user) || q.method == http.MethodDelete:
+		return false
+	case q.resource.Group == rbacv1.GroupName:
+		return true
+	case q.verb == verbCreate || c.get(q.target) != nil:
+		return false
+	}
+	mayCreate, _ := c.policy().Allows(creation(q))
+	return !mayCreate
+}
+
+// creation is what an update or an apply also does if its object is missing.
+func creation(q *request) authorizer.AttributesRecord {
+	return authorizer.AttributesRecord{
+		User: q.user, ResourceRequest: true,
+		Verb: verbCreate, APIGroup: q.resource.Group, Resource: q.resource.Resource, Namespace: q.namespace, Name: q.name,
+	}
 }
 
 // checkObject refuses an update or an apply that creates what its user may not
@@ -160,9 +179,7 @@ func (c *Cluster) checkObject(q *request, review *admissionv1.AdmissionRequest) 
 		return nil
 	}
 	if q.verb != verbCreate && review.Operation == admissionv1.Create {
-		refused = c.require(q, authorizer.AttributesRecord{
-			Verb: verbCreate, APIGroup: q.resource.Group, Resource: q.resource.Resource, Namespace: q.namespace, Name: q.name,
-		})
+		refused = c.require(q, creation(q))
 	}
 	object := review.Object.Raw
 	if refused != nil || q.resource.Group != rbacv1.GroupName || onlyCollectorsFieldsDiffer(object, review.OldObject.Raw) {

@@ -80,7 +80,8 @@ func (c *Cluster) hooksFor(q *request, gvk schema.GroupVersionKind) (hooks []*ho
 func (c *Cluster) conventionalHooks(q *request, gvk schema.GroupVersionKind, configured []*hook) (hooks []*hook) {
 	for _, phase := range []apiserver.Phase{apiserver.Mutating, apiserver.Validating} {
 		path, version := c.webhooks.Conventional(gvk, phase)
-		if path == "" || slices.ContainsFunc(configured, func(h *hook) bool { return h.names(q.resource) || strings.HasSuffix(h.url(), path) }) {
+		replaces := func(h *hook) bool { return h.names(q.resource) || strings.HasSuffix(h.url(), path) }
+		if path == "" || slices.ContainsFunc(configured, replaces) {
 			continue
 		}
 		rule := registrationv1.RuleWithOperations{

@@ -166,7 +166,7 @@ func (c *Cluster) readStored(d *apiserver.Definition, t target) (_ []trace.Chang
 	c.server.door.Outside(func(func(func())) { document, err = c.store.Stored(t.resource.GroupResource(), t.namespace, t.name) })
 	if err == nil && document != nil {
 		t.resource.Version = versionOf(document)
-		document, err = applySchema(d, document, func(object map[string]any, s *structuralschema.Structural) { defaulting.Default(object, s) })
+		document, err = applySchema(d, document, defaulting.Default)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading back %s: %w", t.object(), err)
@@ -177,7 +177,7 @@ func (c *Cluster) readStored(d *apiserver.Definition, t target) (_ []trace.Chang
 func versionOf(document []byte) string { return path.Base(gjson.GetBytes(document, "apiVersion").Str) }
 
 // applySchema returns a document as a step of decoding, such as defaulting, leaves it.
-func applySchema(d *apiserver.Definition, document []byte, step func(map[string]any, *structuralschema.Structural)) ([]byte, error) {
+func applySchema(d *apiserver.Definition, document []byte, step func(any, *structuralschema.Structural)) ([]byte, error) {
 	structural, err := d.Schema(versionOf(document))
 	if err != nil || structural == nil {
 		return document, err

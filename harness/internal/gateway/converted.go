@@ -44,7 +44,8 @@ func (c *Cluster) convertedRead(q *request) *convertedRead {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if d.Stores(q.resource.Version) && !slices.ContainsFunc(c.table(q.resource).objects, func(o *object) bool { return o.resource != q.resource }) {
+	inOtherVersion := func(o *object) bool { return o.resource != q.resource }
+	if d.Stores(q.resource.Version) && !slices.ContainsFunc(c.table(q.resource).objects, inOtherVersion) {
 		return nil
 	}
 	return &convertedRead{cluster: c, request: q, definition: d}
@@ -128,7 +129,7 @@ func (r *convertedRead) render(document []byte) (_ []byte, err error) {
 	return document, nil
 }
 
-func prune(object map[string]any, s *structuralschema.Structural) {
+func prune(object any, s *structuralschema.Structural) {
 	pruning.Prune(object, s, true)
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, s)
 }
@@ -149,7 +150,9 @@ func (r *convertedRead) renderList(list []byte) ([]byte, error) {
 }
 
 func failedConversion(err error) *apierrors.StatusError {
-	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: err.Error()}}
+	return &apierrors.StatusError{ErrStatus: metav1.Status{
+		Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: err.Error(),
+	}}
 }
 
 // watch serves a watch, which a failed conversion ends.

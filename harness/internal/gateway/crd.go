@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 
@@ -40,13 +39,14 @@ func (m *mirror) crdOf(resource schema.GroupVersionResource) *object {
 func describeCustom(d *apiserver.Definition, q *request, selector fields.Selector) (schema.GroupVersionKind, reply) {
 	version, namespaced := d.Version(q.resource.Version), d.CRD.Spec.Scope == apiextensionsv1.NamespaceScoped
 	if !d.Serves(q.resource.Version) || q.namespace != "" && !namespaced {
-		return schema.GroupVersionKind{}, refusal(apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false))
+		notServed := apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false)
+		return schema.GroupVersionKind{}, refusal(notServed)
 	}
 	for _, requirement := range selector.Requirements() {
 		name := requirement.Field
 		if name != "metadata.name" && (name != "metadata.namespace" || !namespaced) &&
 			!slices.Contains(version.SelectableFields, apiextensionsv1.SelectableField{JSONPath: "." + name}) {
-			return schema.GroupVersionKind{}, refusal(apierrors.NewBadRequest(fmt.Sprintf("field label not supported: %s", name)))
+			return schema.GroupVersionKind{}, refusal(apierrors.NewBadRequest("field label not supported: " + name))
 		}
 	}
 	return q.resource.GroupVersion().WithKind(d.CRD.Spec.Names.Kind), success(nil)

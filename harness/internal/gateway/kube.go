@@ -39,7 +39,8 @@ func (g *Gateway) KubeTransport(caller Caller) Transport {
 		x.serve = func(refuse int) reply {
 			answer := unreachable(host)
 			if c := g.cluster(host); c != nil && refuse != 0 {
-				answer = refusal(apierrors.NewGenericServerResponse(refuse, r.Method, q.resource.GroupResource(), q.name, "injected fault", 0, false))
+				answer = refusal(apierrors.NewGenericServerResponse(refuse, r.Method, q.resource.GroupResource(), q.name,
+					"injected fault", 0, false))
 			} else if c != nil {
 				answer = c.serve(x, q)
 			}

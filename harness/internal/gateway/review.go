@@ -64,7 +64,8 @@ func (c *Cluster) review(q *request, gvk schema.GroupVersionKind) reply {
 		}
 		status = encode(c.reviewAccess(subject, spec.SubjectAccessReviewSpec))
 	}
-	body, err := sjson.SetRawBytes(setString(setString(q.body, "kind", gvk.Kind), "apiVersion", gvk.GroupVersion().String()), "status", status)
+	typed := setString(setString(q.body, "kind", gvk.Kind), "apiVersion", gvk.GroupVersion().String())
+	body, err := sjson.SetRawBytes(typed, "status", status)
 	return reply{status: http.StatusCreated, header: jsonHeader, body: body, err: err}
 }
 
@@ -82,7 +83,8 @@ func (c *Cluster) reviewToken(spec authenticationv1.TokenReviewSpec) authenticat
 	}
 }
 
-func (c *Cluster) reviewAccess(subject user.Info, spec authorizationv1.SubjectAccessReviewSpec) (status authorizationv1.SubjectAccessReviewStatus) {
+func (c *Cluster) reviewAccess(subject user.Info, spec authorizationv1.SubjectAccessReviewSpec,
+) (status authorizationv1.SubjectAccessReviewStatus) {
 	var action authorizer.AttributesRecord
 	if a := spec.ResourceAttributes; a != nil {
 		action = authorizer.AttributesRecord{
@@ -104,7 +106,9 @@ func (c *Cluster) reviewRules(subject user.Info, namespace string) (status autho
 	}
 	for _, r := range rules {
 		if len(r.NonResourceURLs) > 0 {
-			status.NonResourceRules = append(status.NonResourceRules, authorizationv1.NonResourceRule{Verbs: r.Verbs, NonResourceURLs: r.NonResourceURLs})
+			status.NonResourceRules = append(status.NonResourceRules, authorizationv1.NonResourceRule{
+				Verbs: r.Verbs, NonResourceURLs: r.NonResourceURLs,
+			})
 		} else {
 			status.ResourceRules = append(status.ResourceRules, authorizationv1.ResourceRule{
 				Verbs: r.Verbs, APIGroups: r.APIGroups, Resources: r.Resources, ResourceNames: r.ResourceNames,
