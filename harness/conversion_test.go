@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/conversion"
@@ -80,7 +81,8 @@ func (d *diskV1) ConvertFrom(hub conversion.Hub) error {
 func diskCRD(storage string, v2Served bool) *unstructured.Unstructured {
 	const numbers = "{type: object, additionalProperties: {type: integer}}"
 	const fields = "{spec: " + numbers + ", status: " + numbers + "}"
-	const rest = "subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, properties: " + fields + "}}"
+	const subresources = "subresources: {status: {}, scale: {specReplicasPath: .spec.gigabytes, statusReplicasPath: .status.seen}}"
+	const both = subresources + ", schema: {openAPIV3Schema: {type: object, properties: " + fields + "}}"
 	return fromYAML(`
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -95,7 +97,7 @@ spec:
   versions:
     - {name: v1, served: true, storage: %t, %s}
     - {name: v2, served: %t, storage: %t, %[2]s}
-`, storage == "v1", rest, v2Served, storage == "v2")
+`, storage == "v1", both, v2Served, storage == "v2")
 }
 
 func disk(version, name, spec string) *unstructured.Unstructured {
@@ -153,6 +155,10 @@ func TestAnOperatorConvertsAndReadsFailWhileItIsDown(t *testing.T) {
 		g.Expect(errors.Join(c.Get(ctx, key, b), c.Update(ctx, b), c.List(ctx, list), c.List(ctx, names))).To(Succeed())
 		g.Expect(list.Items[1].Object["spec"]).To(And(Equal(b.Object["spec"]), HaveKeyWithValue("gigabytes", int64(3))))
 		g.Expect(names.Items).To(HaveLen(2))
+		scale := fromYAML("{apiVersion: autoscaling/v1, kind: Scale}")
+		g.Expect(c.SubResource("scale").Get(ctx, b, scale)).To(Succeed())
+		g.Expect(scale.Object["spec"]).To(HaveKeyWithValue("replicas", int64(3)))
+		g.Expect(c.SubResource("scale").Update(ctx, b, client.WithSubResourceBody(scale))).To(Succeed())
 
 		g.Expect(w.Crash("operator")).To(Succeed())
 		down := And(Satisfy(apierrors.IsInternalError), MatchError(ContainSubstring(
@@ -162,7 +168,18 @@ func TestAnOperatorConvertsAndReadsFailWhileItIsDown(t *testing.T) {
 		g.Expect(c.Patch(ctx, b, mergePatch(`{"spec":{"gigabytes":4}}`))).To(down)
 		g.Expect(c.Get(ctx, key, disk("v2", "b", ""))).To(Succeed())
 
+		watcher, err := client.NewWithWatch(w.Actor("user").Config(w.Kube()), client.Options{})
+		g.Expect(err).NotTo(HaveOccurred())
+		watch, err := watcher.Watch(ctx, list)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(apierrors.FromObject((<-watch.ResultChan()).Object)).To(down)
+		g.Expect(w.Advance(time.Second)).To(Succeed())
+		g.Expect(watch.ResultChan()).To(BeClosed())
+
 		made := len(calls(w))
+		looker, err := client.New(&rest.Config{Host: "look", Transport: w.Kube().Look()}, client.Options{})
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(looker.List(ctx, list)).To(MatchError(ContainSubstring("ask for the storage version")))
 		g.Expect(w.Kube().Reader().Get(ctx, key, disk("v2", "b", ""))).To(Succeed())
 		g.Expect(w.Kube().Reader().Get(ctx, key, b)).To(MatchError(ContainSubstring("is stored as v2")))
 		g.Expect(calls(w)).To(HaveLen(made))
