@@ -97,7 +97,8 @@ func (k kind) newStore() (*registry.Store, error) {
 		ReturnDeletedObject:      k.is(returnsDeleted),
 		ShouldDeleteDuringUpdate: isFinalized,
 	}
-	return store, store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: storageOptions{codec: k.storageCodec()}, AttrFunc: selectable})
+	options := &generic.StoreOptions{RESTOptions: storageOptions{codec: k.storageCodec()}, AttrFunc: k.selectable}
+	return store, store.CompleteWithOptions(options)
 }
 
 // endpoints returns the kind's storage by what follows its name in a path.
@@ -120,6 +121,8 @@ func (k kind) endpoints(store *registry.Store) map[string]rest.Storage {
 		served[""], served["/finalize"] = namespaceStore{main}, newPartStore(store, "finalize")
 	case *corev1.Pod:
 		served["/eviction"] = evictionStore{store}
+	case *corev1.Service:
+		allocateForServices(store)
 	}
 	return served
 }

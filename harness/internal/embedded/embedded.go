@@ -10,8 +10,8 @@
 //
 // Custom resources are pruned, defaulted and validated as in kube-apiserver.
 // The rules of built-in kinds live in k8s.io/kubernetes, which cannot be
-// imported, so those are stored without defaults and with little validation
-// beyond their metadata. There are no watches, OpenAPI documents or
+// imported, so their usual defaults and a little of their validation are
+// imitated. There are no watches, OpenAPI documents or
 // authorization, and the two Event groups are separate stores.
 package embedded
 

@@ -127,6 +127,8 @@ func (k kind) is(t trait) bool { return k.traits&t != 0 }
 
 func (k kind) name() string { return reflect.TypeOf(k.object).Elem().Name() }
 
+func (k kind) groupKind() schema.GroupKind { return k.version.WithKind(k.name()).GroupKind() }
+
 func (k kind) resource() schema.GroupResource {
 	plural, _ := meta.UnsafeGuessKindToResource(k.version.WithKind(k.name()))
 	return plural.GroupResource()

@@ -2,14 +2,15 @@ package embedded
 
 // This file imitates those rules of single built-in kinds that controllers
 // rely on. It can drift from Kubernetes, so give each rule a step in the
-// conformance test of package apiserver.
+// test of package differential.
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -25,30 +26,10 @@ import (
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
-	"k8s.io/apiserver/pkg/storage"
 	"k8s.io/utils/ptr"
-)
 
-// setDefaults sets the few defaults without which an object would mean something else.
-func setDefaults(object any) {
-	switch o := object.(type) {
-	case *corev1.Namespace:
-		if o.Name != "" {
-			metav1.SetMetaDataLabel(&o.ObjectMeta, corev1.LabelMetadataName, o.Name)
-		}
-	case *corev1.Secret:
-		if o.Type == "" {
-			o.Type = corev1.SecretTypeOpaque
-		}
-		if o.Data == nil && len(o.StringData) > 0 {
-			o.Data = map[string][]byte{}
-		}
-		for key, value := range o.StringData {
-			o.Data[key] = []byte(value)
-		}
-		o.StringData = nil
-	}
-}
+	"github.com/azsim/azsim/harness/internal/apiserver"
+)
 
 // initialize gives a new object the state in which its kind begins.
 func initialize(object runtime.Object) {
@@ -68,7 +49,9 @@ func initialize(object runtime.Object) {
 	case *corev1.PersistentVolumeClaim:
 		o.Status.Phase = corev1.ClaimPending
 	case *corev1.Pod:
-		o.Status.Phase = corev1.PodPending
+		o.Status.Phase, o.Status.QOSClass = corev1.PodPending, qosClass(&o.Spec)
+	case *batchv1.Job:
+		selectJobPods(o)
 	}
 }
 
@@ -88,6 +71,14 @@ func (s strategy) Validate(_ context.Context, object runtime.Object) field.Error
 	return append(errs, checkData(object)...)
 }
 
+// secretKeys holds the keys that each type of Secret must have.
+var secretKeys = map[corev1.SecretType][]string{
+	corev1.SecretTypeDockercfg:        {corev1.DockerConfigKey},
+	corev1.SecretTypeDockerConfigJson: {corev1.DockerConfigJsonKey},
+	corev1.SecretTypeSSHAuth:          {corev1.SSHAuthPrivateKey},
+	corev1.SecretTypeTLS:              {corev1.TLSCertKey, corev1.TLSPrivateKeyKey},
+}
+
 // checkData checks the keys of a ConfigMap or a Secret.
 func checkData(object runtime.Object) (errs field.ErrorList) {
 	var keys []string
@@ -96,6 +87,11 @@ func checkData(object runtime.Object) (errs field.ErrorList) {
 		keys = slices.Sorted(maps.Keys(o.Data))
 	case *corev1.Secret:
 		keys = slices.Sorted(maps.Keys(o.Data))
+		for _, key := range secretKeys[o.Type] {
+			if !slices.Contains(keys, key) {
+				errs = append(errs, field.Required(field.NewPath("data").Key(key), ""))
+			}
+		}
 	}
 	for _, key := range keys {
 		for _, problem := range utilvalidation.IsConfigMapKey(key) {
@@ -107,18 +103,29 @@ func checkData(object runtime.Object) (errs field.ErrorList) {
 
 func (strategy) ValidateUpdate(_ context.Context, object, old runtime.Object) field.ErrorList {
 	switch o := object.(type) {
-	case *appsv1.DaemonSet, *appsv1.Deployment, *appsv1.ReplicaSet, *appsv1.StatefulSet:
+	case *appsv1.DaemonSet, *appsv1.Deployment, *appsv1.ReplicaSet:
 		return validation.ValidateImmutableField(selectorOf(o), selectorOf(old), field.NewPath("spec", "selector"))
+	case *appsv1.StatefulSet:
+		return checkFixed(o, old, "Selector", "ServiceName", "PodManagementPolicy", "VolumeClaimTemplates")
+	case *batchv1.Job:
+		if was := old.(*batchv1.Job); *was.Spec.Suspend { // where and how its Pods will run may still change
+			return checkFixed(o, old, "Selector", "CompletionMode")
+		}
+		return checkFixed(o, old, "Selector", "CompletionMode", "Template")
+	case *corev1.Pod:
+		return checkPodUpdate(o, old.(*corev1.Pod))
 	case *corev1.ConfigMap:
 		was := old.(*corev1.ConfigMap)
 		return append(checkSealed(was.Immutable, o.Data, was.Data), checkData(o)...)
 	case *corev1.Node:
 		if id := old.(*corev1.Node).Spec.ProviderID; id != "" && id != o.Spec.ProviderID {
-			return field.ErrorList{field.Forbidden(field.NewPath("spec", "providerID"), `node updates may not change providerID except from "" to valid`)}
+			const why = `node updates may not change providerID except from "" to valid`
+			return field.ErrorList{field.Forbidden(field.NewPath("spec", "providerID"), why)}
 		}
 	case *corev1.Secret:
 		was := old.(*corev1.Secret)
-		return slices.Concat(validation.ValidateImmutableField(o.Type, was.Type, field.NewPath("type")), checkSealed(was.Immutable, o.Data, was.Data), checkData(o))
+		return slices.Concat(validation.ValidateImmutableField(o.Type, was.Type, field.NewPath("type")),
+			checkSealed(was.Immutable, o.Data, was.Data), checkData(o))
 	case *rbacv1.RoleBinding, *rbacv1.ClusterRoleBinding:
 		role, was := part(o, "RoleRef").Interface().(rbacv1.RoleRef), part(old, "RoleRef").Interface().(rbacv1.RoleRef)
 		if role.Kind != was.Kind || role.Name != was.Name {
@@ -126,6 +133,15 @@ func (strategy) ValidateUpdate(_ context.Context, object, old runtime.Object) fi
 		}
 	}
 	return nil
+}
+
+// checkFixed refuses a change to the named Go fields of a spec.
+func checkFixed(object, old runtime.Object, names ...string) (errs field.ErrorList) {
+	for _, name := range names {
+		is, was := part(object, "Spec").FieldByName(name).Interface(), part(old, "Spec").FieldByName(name).Interface()
+		errs = append(errs, validation.ValidateImmutableField(is, was, field.NewPath("spec", strings.ToLower(name[:1])+name[1:]))...)
+	}
+	return errs
 }
 
 // selectorOf returns the selector of a workload's Pods.
@@ -164,31 +180,17 @@ func (s strategy) DefaultGarbageCollectionPolicy(context.Context) rest.GarbageCo
 }
 
 // selectable returns what label and field selectors can match.
-func selectable(object runtime.Object) (labels.Set, fields.Set, error) {
-	labelSet, set, err := storage.DefaultNamespaceScopedAttr(object)
-	if err != nil {
-		return nil, nil, err
+func (k kind) selectable(object runtime.Object) (labels.Set, fields.Set, error) {
+	document, err := json.Marshal(object)
+	set := fields.Set{}
+	for _, label := range apiserver.FieldLabels(k.groupKind()) {
+		set[label] = apiserver.FieldValue(k.groupKind(), label, document)
 	}
-	switch o := object.(type) {
-	case *corev1.Event:
-		about := o.InvolvedObject
-		set["involvedObject.kind"], set["involvedObject.uid"] = about.Kind, string(about.UID)
-		set["involvedObject.namespace"], set["involvedObject.name"] = about.Namespace, about.Name
-		set["reason"], set["type"] = o.Reason, o.Type
-	case *corev1.Namespace:
-		set["status.phase"] = string(o.Status.Phase)
-	case *corev1.Node:
-		set["spec.unschedulable"] = strconv.FormatBool(o.Spec.Unschedulable)
-	case *corev1.Pod:
-		set["spec.nodeName"], set["status.phase"] = o.Spec.NodeName, string(o.Status.Phase)
-	case *corev1.Secret:
-		set["type"] = string(o.Type)
-	}
-	return labelSet, set, nil
+	return object.(apiObject).GetLabels(), set, err
 }
 
 func (k kind) checkFieldLabel(label, value string) (string, string, error) {
-	if _, set, _ := selectable(k.object); !set.Has(label) {
+	if !slices.Contains(apiserver.FieldLabels(k.groupKind()), label) {
 		return "", "", fmt.Errorf("field label not supported: %s", label)
 	}
 	return label, value, nil
