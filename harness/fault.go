@@ -39,8 +39,8 @@ const (
 	FaultEvict   FaultKind = "evict"   // spot machines are evicted, Delay after the request
 )
 
-// Faults on the way to Kubernetes. They spare "user" and the garbage collector,
-// "gc", unless Caller is exactly that name.
+// Faults on the way to Kubernetes. They spare "user" and the cluster's own
+// controllers, "gc" and "disruption", unless Caller is exactly that name.
 const (
 	FaultKubeError     FaultKind = "kube-error"      // the request is refused with Status, by default 500
 	FaultKubeLostReply FaultKind = "kube-lost-reply" // the request takes effect, but its reply is lost

@@ -113,7 +113,8 @@ func (f Fault) selects(request trace.Event) bool {
 }
 
 func (f Fault) selectsKube(caller, resource, name string) bool {
-	if (caller == userName || caller == gateway.CollectorName) && f.Caller != caller {
+	spared := caller == userName || caller == gateway.CollectorName || caller == gateway.DisruptionName
+	if spared && f.Caller != caller {
 		return false
 	}
 	wantResource, wantName, _ := strings.Cut(f.Target, "/")

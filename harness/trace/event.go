@@ -34,7 +34,8 @@ const (
 	// meanwhile gets none, and so was never told the outcome.
 	KindReply Kind = "reply"
 	// KindWatch is a watch event reaching the cache of Actor. Verb is ADDED,
-	// MODIFIED or DELETED; SYNC is the first batch, and CLOSED the end.
+	// MODIFIED or DELETED; SYNC is the first batch, and BOOKMARK a bookmark.
+	// TIMEOUT is the usual end of a watch, and CLOSED the end of a broken one.
 	KindWatch Kind = "watch"
 	// KindEnqueue is a key entering a work queue. Verb is the controller; Outcome
 	// is now, backoff or "after DURATION".

@@ -15,14 +15,14 @@ import (
 
 // A Cluster is one run's view of one Kubernetes cluster.
 type Cluster struct {
-	gateway    *Gateway
-	name, host string
-	server     *Server
-	store      apiserver.Cluster
-	life       context.Context
-	stop       context.CancelFunc
-	collector  *collector
-	webhooks   Webhooks
+	gateway     *Gateway
+	name, host  string
+	server      *Server
+	store       apiserver.Cluster
+	life        context.Context
+	stop        context.CancelFunc
+	controllers *controllers
+	webhooks    Webhooks
 
 	// writing makes a write and its mirroring one act. Only on the wall clock is
 	// it ever contended.
@@ -54,7 +54,7 @@ func (g *Gateway) AddCluster(name, host string, server *Server) (*Cluster, error
 		return nil, err
 	}
 	c.life, c.stop = context.WithCancel(g.scheduler.Context())
-	c.collector = newCollector(c)
+	c.controllers = newControllers(c)
 
 	for _, crd := range server.crds {
 		c.put(crd)
@@ -64,7 +64,6 @@ func (g *Gateway) AddCluster(name, host string, server *Server) (*Cluster, error
 			return nil, fmt.Errorf("%w (closing the cluster: %v)", err, c.Release()) //nolint:errorlint // the first error is the cause
 		}
 	}
-	go c.collector.run()
 
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -7,7 +7,6 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -77,14 +76,21 @@ func (c *Cluster) endOutdatedWatches(before apiserver.Definitions) {
 	c.BreakWatches(func(_, resource string) bool { return outdated.Has(resource) })
 }
 
+func (c *Cluster) noticeForCRDs(made change) {
+	crd := c.crdOf(made.subject().resource)
+	if made.subject().resource == crdResource {
+		crd = made.after
+	}
+	if crd != nil && crd.finalizing(crdFinalizer) {
+		c.controllers.crds.add(crd)
+	}
+}
+
 // planCRD deletes the objects of a deleted CRD, and then lets it go.
-func (gc *collector) planCRD(crd *object) *chore {
-	objects := gc.cluster.table(schema.ParseGroupResource(crd.name).WithVersion("")).objects
-	if i := slices.IndexFunc(objects, func(o *object) bool { return !o.deleting() }); i >= 0 {
-		return remove(objects[i], metav1.DeletePropagationBackground)
+func (c *Cluster) planCRD(crd *object) plan {
+	objects := c.find(schema.ParseGroupResource(crd.name).WithVersion(""), selector{})
+	if len(objects) == 0 && crd.finalizing(crdFinalizer) {
+		return perform(removeFinalizer(crd, crdFinalizer))
 	}
-	if len(objects) > 0 {
-		return nil
-	}
-	return removeFinalizer(crd, crdFinalizer)
+	return removeFirst(objects)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,12 +19,14 @@ type mirror struct {
 	kinds      map[schema.GroupKind]*table
 	byUID      map[types.UID]*object
 	dependents map[types.UID]sets.Set[types.UID] // by owner
+	// lastCurrent is when each revision was last known to be the newest.
+	lastCurrent map[int]time.Time
 }
 
 // A table holds the objects of one resource.
 type table struct {
 	objects []*object // sorted by namespace and name
-	history []change  // for watches that start in the past
+	history []change  // for watches and lists that start in the past
 }
 
 // A change is one write to one object. One of its sides may be nil.
@@ -39,6 +42,7 @@ func newMirror() mirror {
 		revision: 1,
 		tables:   map[schema.GroupResource]*table{}, kinds: map[schema.GroupKind]*table{},
 		byUID: map[types.UID]*object{}, dependents: map[types.UID]sets.Set[types.UID]{},
+		lastCurrent: map[int]time.Time{},
 	}
 }
 
@@ -76,11 +80,40 @@ func (t *table) list(s selector) []*object {
 	return selected
 }
 
+func (t *table) insert(o *object) {
+	i, _ := t.search(o.namespace, o.name)
+	t.objects = slices.Insert(t.objects, i, o)
+}
+
+func (t *table) delete(o *object) {
+	i, _ := t.search(o.namespace, o.name)
+	t.objects = slices.Delete(t.objects, i, i+1)
+}
+
+// since returns the changes after a revision.
+func (t *table) since(revision int) []change {
+	first, _ := slices.BinarySearchFunc(t.history, revision, func(c change, revision int) int { return cmp.Compare(c.revision-1, revision) })
+	return t.history[first:]
+}
+
+// at returns the objects as they were at a revision.
+func (t *table) at(revision int) *table {
+	past := &table{objects: slices.Clone(t.objects)}
+	for _, undone := range slices.Backward(t.since(revision)) {
+		if undone.after != nil {
+			past.delete(undone.after)
+		}
+		if undone.before != nil {
+			past.insert(undone.before)
+		}
+	}
+	return past
+}
+
 // put adds an object that the mirror does not hold.
 func (m *mirror) put(o *object) {
 	t := m.table(o.resource)
-	i, _ := t.search(o.namespace, o.name)
-	t.objects = slices.Insert(t.objects, i, o)
+	t.insert(o)
 	m.kinds[schema.GroupKind{Group: o.resource.Group, Kind: o.kind}] = t
 	m.byUID[o.uid()] = o
 	for _, owner := range o.owners {
@@ -93,9 +126,7 @@ func (m *mirror) put(o *object) {
 
 // drop removes an object that the mirror holds.
 func (m *mirror) drop(o *object) {
-	t := m.table(o.resource)
-	i, _ := t.search(o.namespace, o.name)
-	t.objects = slices.Delete(t.objects, i, i+1)
+	m.table(o.resource).delete(o)
 	delete(m.byUID, o.uid())
 	for _, owner := range o.owners {
 		m.dependents[owner.UID].Delete(o.uid())
@@ -112,6 +143,7 @@ func (m *mirror) record(c change) {
 	}
 	t := m.table(c.subject().resource)
 	t.history = append(t.history, c)
+	m.lastCurrent[c.revision-1] = time.Now()
 }
 
 // dependentsOf returns the objects that name owner, in a fixed order.

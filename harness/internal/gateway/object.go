@@ -57,7 +57,7 @@ func newObject(resource schema.GroupVersionResource, document []byte, s stamps) 
 
 func (o *object) uid() types.UID { return types.UID(o.stamps.uid) }
 
-func (o *object) deleting() bool { return o.stamps.deleted != "" }
+func (o *object) deleting() bool { return !o.stamps.deleted.IsZero() }
 
 // finalizing reports whether o is being deleted and waits for this finalizer.
 func (o *object) finalizing(finalizer string) bool {

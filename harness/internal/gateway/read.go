@@ -1,18 +1,16 @@
 package gateway
 
 import (
-	"bytes"
 	"net/http"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/azsim/azsim/harness/internal/apiserver"
 )
 
-// read serves a get or a list. Reads are always current and whole: there is no
-// watch cache to lag on wall time, and no paging.
+// read serves a get or a list. There is no watch cache to lag on wall time, so
+// only a list that asks for the past gets it.
 func (c *Cluster) read(q *request) reply {
 	gvk, answer := c.server.describe(c.store, q)
 	switch {
@@ -37,21 +35,4 @@ func (c *Cluster) get(t target) *object {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.table(t.resource).get(t.namespace, t.name)
-}
-
-func (c *Cluster) list(q *request, gvk schema.GroupVersionKind) reply {
-	selector, err := q.selector()
-	if err != nil {
-		return refusal(apierrors.NewBadRequest(err.Error()))
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	var items [][]byte
-	for _, o := range c.table(q.resource).list(selector) {
-		items = append(items, o.render(q.view()))
-	}
-	gvk = q.view().kindOf(gvk)
-	gvk.Kind += "List"
-	body := append(typeHeader(gvk), `"metadata":{"resourceVersion":"`+c.version()+`"},"items":[`...)
-	return success(append(append(body, bytes.Join(items, []byte(","))...), "]}"...))
 }

@@ -75,10 +75,7 @@ func (r reader) List(_ context.Context, into client.ObjectList, opts ...client.L
 		return err
 	}
 	options := (&client.ListOptions{}).ApplyOptions(opts)
-	chosen := selector{namespace: options.Namespace, labels: options.LabelSelector}
-	if options.FieldSelector != nil {
-		chosen.fields = options.FieldSelector.Requirements()
-	}
+	chosen := newSelector(options.Namespace, options.LabelSelector, options.FieldSelector)
 	found := r.find(gvk.GroupKind(), func(t *table) []*object { return t.list(chosen) })
 	items := make([]runtime.Object, len(found))
 	for i, o := range found {

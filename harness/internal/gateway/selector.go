@@ -1,10 +1,12 @@
 package gateway
 
 import (
-	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/selection"
+
+	"github.com/azsim/azsim/harness/internal/apiserver"
 )
 
 // A selector picks objects for a list or a watch. The zero selector picks all.
@@ -14,29 +16,34 @@ type selector struct {
 	fields    fields.Requirements
 }
 
-func (q *request) selector() (selector, error) {
-	byLabel, err := labels.Parse(q.query.Get("labelSelector"))
-	if err != nil {
-		return selector{}, err
+// newSelector takes nil for a selector that was not given.
+func newSelector(namespace string, byLabel labels.Selector, byField fields.Selector) selector {
+	s := selector{namespace: namespace, labels: byLabel}
+	if byField != nil {
+		s.fields = byField.Requirements()
 	}
-	byField, err := fields.ParseSelector(q.query.Get("fieldSelector"))
-	if err != nil {
-		return selector{}, err
-	}
-	return selector{namespace: q.namespace, labels: byLabel, fields: byField.Requirements()}, nil
+	return s
 }
+
+// takesAll reports whether s picks every object of its namespace.
+func (s selector) takesAll() bool { return (s.labels == nil || s.labels.Empty()) && len(s.fields) == 0 }
 
 func (s selector) matches(o *object) bool {
 	if o == nil || s.namespace != "" && s.namespace != o.namespace || s.labels != nil && !s.labels.Matches(o.labels) {
 		return false
 	}
+	kind := schema.GroupKind{Group: o.resource.Group, Kind: o.kind}
 	for _, want := range s.fields {
-		field := gjson.GetBytes(o.document, want.Field)
-		// JSON leaves out the zero values that a selector spells out.
-		equal := field.String() == want.Value || !field.Exists() && (want.Value == "false" || want.Value == "0")
-		if equal == (want.Operator == selection.NotEquals) {
+		if equal := apiserver.FieldValue(kind, want.Field, o.document) == want.Value; equal == (want.Operator == selection.NotEquals) {
 			return false
 		}
 	}
 	return true
+}
+
+// find returns the objects of a resource that s picks.
+func (c *Cluster) find(resource schema.GroupVersionResource, s selector) []*object {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.table(resource).list(s)
 }

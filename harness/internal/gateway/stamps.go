@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strconv"
@@ -20,23 +21,44 @@ type stamps struct {
 	uid, actualUID string
 	// Virtual versions grow as real ones do: Cluster API compares them.
 	version, actualVersion string
-	created, deleted       string
+	created                string
+	// deleted is when the grace period of a deletion ends. It is zero if there is none.
+	deleted time.Time
+	grace   time.Duration
 }
 
 func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-// orDeleted adds the time of deletion if document is the first to have one.
+// orDeleted adds the time of deletion if document is the first to have one, and
+// brings it forward if the grace period has been shortened.
 func (s stamps) orDeleted(document []byte) stamps {
 	metadata := gjson.GetBytes(document, "metadata")
-	if s.deleted == "" && metadata.Get("deletionTimestamp").Str != "" {
-		grace := time.Duration(metadata.Get("deletionGracePeriodSeconds").Int()) * time.Second
-		s.deleted = timestamp(time.Now().Add(grace))
+	if metadata.Get("deletionTimestamp").Str == "" {
+		return s
 	}
+	grace := time.Duration(metadata.Get("deletionGracePeriodSeconds").Int()) * time.Second
+	if s.deleted.IsZero() {
+		s.deleted = time.Now().Add(grace)
+	} else if grace < s.grace {
+		s.deleted = time.Now().Add(max(0, time.Until(s.deleted)-s.grace+grace))
+	}
+	s.grace = grace
 	return s
+}
+
+// swapJobUID replaces a uid in the labels by which a Job selects its Pods. They
+// are the one place where a server copies its own uid.
+func swapJobUID(document []byte, from, to string) []byte {
+	const label = `controller-uid":"`
+	if from == "" || !bytes.Contains(document, []byte(label+from)) {
+		return document
+	}
+	return bytes.ReplaceAll(document, []byte(label+from), []byte(label+to))
 }
 
 // apply returns document with virtual metadata. Only the metadata is parsed.
 func (s stamps) apply(document []byte) []byte {
+	document = swapJobUID(document, s.actualUID, s.uid)
 	metadata := gjson.GetBytes(document, "metadata")
 	if !metadata.IsObject() {
 		return document
@@ -70,10 +92,11 @@ func (s stamps) field(name string) string {
 	case "creationTimestamp":
 		return s.created
 	case "deletionTimestamp":
-		return s.deleted
-	default:
-		return ""
+		if !s.deleted.IsZero() {
+			return timestamp(s.deleted)
+		}
 	}
+	return ""
 }
 
 // appendManagedFields dates every entry from the object's creation and sorts
@@ -138,7 +161,7 @@ func (s stamps) revert(body []byte) []byte {
 			body = setString(body, path, firstVersion)
 		}
 	}
-	return body
+	return swapJobUID(body, s.uid, s.actualUID)
 }
 
 // setString returns a copy of document with a value set. A document too broken

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
+	"k8s.io/utils/ptr"
 
 	"github.com/azsim/azsim/harness/internal/scheduler"
 	"github.com/azsim/azsim/harness/trace"
@@ -22,19 +23,20 @@ import (
 // watchLag is how far a cache is behind: a little, and now and then a lot.
 var watchLag = scheduler.Delay{Usual: 20 * time.Millisecond, Rare: time.Second}
 
-// A watch is the body of a reply that never ends. Its events come from the
+// A watch is the body of a reply that lasts until it times out. Its events come from the
 // mirror, each through a gate of its own.
 type watch struct {
-	cluster  *Cluster
-	caller   string
-	target   target
-	gvk      schema.GroupVersionKind
-	selector selector
-	view     view
-	handover *handover // nil if the caller decodes for itself
-	lane     scheduler.Lane
-	life     context.Context
-	stop     context.CancelFunc
+	cluster   *Cluster
+	caller    string
+	target    target
+	gvk       schema.GroupVersionKind
+	selector  selector
+	view      view
+	bookmarks bool      // whether the caller allows them
+	handover  *handover // nil if the caller decodes for itself
+	lane      scheduler.Lane
+	life      context.Context
+	stop      context.CancelFunc
 
 	mu      sync.Mutex
 	unread  []byte
@@ -43,13 +45,13 @@ type watch struct {
 }
 
 func (c *Cluster) openWatch(x *exchange, q *request, gvk schema.GroupVersionKind) reply {
-	selector, err := q.selector()
+	options, err := q.listOptions()
 	if err != nil {
-		return refusal(apierrors.NewBadRequest(err.Error()))
+		return refusal(err)
 	}
 	w := &watch{
-		cluster: c, caller: x.caller.Name, target: q.target, gvk: gvk, selector: selector, view: q.view(),
-		arrival: make(chan struct{}, 1),
+		cluster: c, caller: x.caller.Name, target: q.target, gvk: gvk, selector: options.selector, view: q.view(),
+		bookmarks: options.AllowWatchBookmarks, arrival: make(chan struct{}, 1),
 	}
 	w.handover, _ = x.request.Context().Value(handoverKey{}).(*handover)
 	w.life, w.stop = context.WithCancel(x.caller.Life)
@@ -62,16 +64,14 @@ func (c *Cluster) openWatch(x *exchange, q *request, gvk schema.GroupVersionKind
 	c.watches = append(slices.DeleteFunc(c.watches, func(w *watch) bool { return w.life.Err() != nil }), w)
 
 	table := c.table(q.resource)
-	since, _ := strconv.Atoi(q.query.Get("resourceVersion")) // none means from the start
-	if watchList := q.query.Get("sendInitialEvents") == "true"; watchList || since == 0 {
-		w.sync(table.list(selector), watchList)
-	} else {
-		for _, past := range table.history {
-			if past.revision > since {
-				w.report(past)
-			}
+	if ptr.Deref(options.SendInitialEvents, options.revision == 0) {
+		w.sync(table.list(w.selector), options.SendInitialEvents != nil && w.bookmarks)
+	} else if options.revision > 0 {
+		for _, past := range table.since(options.revision) {
+			w.report(past)
 		}
 	}
+	w.startTimers(options)
 	return reply{status: http.StatusOK, header: jsonHeader, stream: w}
 }
 
@@ -82,11 +82,7 @@ func (w *watch) sync(objects []*object, bookmark bool) {
 		batch = appendEvent(batch, apiwatch.Added, o.render(w.view))
 	}
 	if bookmark {
-		end := metav1.ObjectMeta{
-			ResourceVersion: w.cluster.version(),
-			Annotations:     map[string]string{metav1.InitialEventsAnnotationKey: "true"},
-		}
-		batch = appendEvent(batch, apiwatch.Bookmark, slices.Concat(typeHeader(w.view.kindOf(w.gvk)), []byte(`"metadata":`), encode(end), []byte("}")))
+		batch = w.appendBookmark(batch, map[string]string{metav1.InitialEventsAnnotationKey: "true"})
 	}
 	w.send(w.event("SYNC", w.target), latency, batch, false)
 }
@@ -116,7 +112,9 @@ func (w *watch) report(made change) {
 	}
 	subject := made.subject()
 	event := w.event(string(kind), subject.target)
-	event.Kube.Changes = []trace.Change{{Namespace: subject.namespace, Name: subject.name, Before: made.before.json(), After: made.after.json()}}
+	event.Kube.Changes = []trace.Change{{
+		Namespace: subject.namespace, Name: subject.name, Before: made.before.json(), After: made.after.json(),
+	}}
 	lag := watchLag
 	lag.Fixed = w.cluster.gateway.faults.Lag(event)
 	w.send(event, lag, appendEvent(nil, kind, document), false)

@@ -139,17 +139,13 @@ func (s stamps) virtualReply(answer reply, v view) reply {
 func (c *Cluster) mirrorWrite(q *request, answer reply) ([]trace.Change, error) {
 	switch d := c.store.Definitions()[q.resource.GroupResource()]; {
 	case q.verb == verbDeleteCollection: // a refusal can come halfway
-		c.mu.Lock()
-		candidates := c.table(q.resource).list(selector{namespace: q.namespace})
-		c.mu.Unlock()
-		var all []trace.Change
-		for _, o := range candidates {
-			changes, err := c.readBack(o.target)
-			if all = append(all, changes...); err != nil {
-				return all, err
-			}
+		return c.readAllBack(c.find(q.resource, selector{namespace: q.namespace}))
+	case q.resource == podResource && q.subresource == "eviction": // so can this one, which also writes to a budget
+		budgets := c.find(budgetResource, selector{namespace: q.namespace})
+		if pod := c.get(q.target); pod != nil {
+			return c.readAllBack(append([]*object{pod}, budgets...))
 		}
-		return all, nil
+		return nil, nil
 	case !answer.succeeded() || q.query.Has("dryRun"):
 		return nil, nil
 	case q.returnsObject() && !mayBeGone(answer.body) && (!d.Converts() || d.Stores(q.resource.Version)):
@@ -164,6 +160,16 @@ func (c *Cluster) mirrorWrite(q *request, answer reply) ([]trace.Change, error) 
 func mayBeGone(document []byte) bool {
 	metadata := gjson.GetBytes(document, "metadata")
 	return metadata.Get("deletionTimestamp").Exists() && !metadata.Get("finalizers.0").Exists()
+}
+
+func (c *Cluster) readAllBack(objects []*object) (all []trace.Change, _ error) {
+	for _, o := range objects {
+		changes, err := c.readBack(o.target)
+		if all = append(all, changes...); err != nil {
+			return all, err
+		}
+	}
+	return all, nil
 }
 
 func (c *Cluster) readBack(t target) ([]trace.Change, error) {
@@ -182,7 +188,7 @@ func (c *Cluster) readBack(t target) ([]trace.Change, error) {
 }
 
 // adopt takes the server's word for the state of an object; nil means that it is
-// gone. If that is news, it is passed on to the watches and the collector.
+// gone. If that is news, it is passed on to the watches and the controllers.
 func (c *Cluster) adopt(t target, document []byte) []trace.Change {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -207,7 +213,7 @@ func (c *Cluster) adopt(t target, document []byte) []trace.Change {
 	}
 	c.record(made)
 	c.publish(made)
-	c.collector.notice(made)
+	c.notice(made)
 	return []trace.Change{{Namespace: t.namespace, Name: t.name, Before: made.before.json(), After: made.after.json()}}
 }
 

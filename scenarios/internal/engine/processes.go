@@ -11,7 +11,7 @@ import (
 var (
 	processes = []string{"capi", "provider", "aso", "kubeadm", "kubelet", "autoscaler", "mover"}
 	// callers also names those that make requests and never crash.
-	callers = slices.Concat(processes, []string{userName, "gc", "outsider"})
+	callers = slices.Concat(processes, []string{userName, "gc", "disruption", "outsider"})
 
 	// clusterSuffix ends the names of a later management cluster's processes.
 	clusterSuffix = regexp.MustCompile(`-[\d*?]+$`)
