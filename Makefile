@@ -4,7 +4,7 @@ GOLANGCI_LINT := bin/golangci-lint-v2.15.0
 APIDIFF       := bin/apidiff-v0.0.0-20261121134650-e1094eeca1b5
 SIM           := bin/sim
 
-.PHONY: help build test race lint gate defects test-clients test-overlay bench apicheck generate clean
+.PHONY: help build test race lint gate defects test-clients test-cluster test-overlay bench apicheck generate clean
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 16
@@ -32,6 +32,9 @@ defects: build ## check that every defect fails its scenario, for the stated rea
 test-clients: build ## try the fake and the timeline with real clients
 	.ci/test-clients $(SIM)
 	.ci/test-timeline $(SIM)
+
+test-cluster: ## compare the simulated cluster with a real kube-apiserver and kube-controller-manager
+	.ci/test-cluster
 
 test-overlay: build ## check that upstream's own mover replays under `sim overlay`; this rebuilds everything
 	go test -overlay="$$($(SIM) overlay)" -timeout 30m -run TestClusterctlReplaysWithTheOverlay ./scenarios/internal/engine -pinned
