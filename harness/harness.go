@@ -19,7 +19,6 @@ import (
 	"io"
 	"sync"
 
-	"github.com/go-logr/logr"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -109,6 +108,6 @@ var prepareProgram = sync.OnceFunc(func() {
 	if len(utilruntime.ErrorHandlers) > 1 {
 		utilruntime.ErrorHandlers = append(utilruntime.ErrorHandlers[:1], utilruntime.ErrorHandlers[2:]...)
 	}
-	log.SetLogger(logr.Discard()) // has no effect if the program has set one
-	klog.SetLogger(logr.Discard())
+	log.SetLogger(newLogger(globalTarget)) // has no effect if the program has set one
+	klog.SetLogger(newLogger(globalTarget))
 })

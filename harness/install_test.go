@@ -2,7 +2,6 @@ package harness_test
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -11,23 +10,15 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/harness/simtest"
 )
 
 // runInstalled installs one container of the trial's manifest, and then calls main.
 func runInstalled(t *testing.T, container string, main func(*harness.World) error) *harness.Result {
 	t.Helper()
-	manifest, err := os.ReadFile("testdata/trial/install.yaml")
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	var objects []*unstructured.Unstructured
-	for document := range strings.SplitSeq(string(manifest), "---\n") {
-		objects = append(objects, &unstructured.Unstructured{})
-		NewWithT(t).Expect(yaml.Unmarshal([]byte(document), objects[len(objects)-1])).To(Succeed())
-	}
-	path := must(t, oldTrial)
+	objects, path := simtest.Manifest(t, "testdata/trial/install.yaml"), must(t, oldTrial)
 	result := must(t, bare).Run(t.Context(), harness.Options{}, func(w *harness.World) error {
 		if err := w.Install(w.Kube(), objects, harness.Container{Name: container, Path: path}); err != nil {
 			return err

@@ -159,8 +159,8 @@ func (entry *registration) userAgent() string { return entry.name + "/" + strcon
 func (w *World) newLife(entry *registration) *Process {
 	entry.lives++
 	p := &Process{world: w, registration: entry, userAgent: entry.userAgent(), began: w.Elapsed(), clients: map[*Cluster]client.Client{}}
-	p.logger = w.newLogger(p)
-	p.ctx, p.kill = context.WithCancel(logr.NewContext(w.Context(), p.logger))
+	p.logger = newLogger(func() *Process { return p })
+	p.ctx, p.kill = context.WithCancel(logr.NewContext(context.WithValue(w.Context(), processKey{}, p), p.logger))
 	entry.current, w.agents[p.userAgent] = p, p
 	return p
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -112,7 +110,7 @@ func (p *Process) AzureCredential() azcore.TokenCredential { return p.world.azur
 func (p *Process) StartManager(c *Cluster, options manager.Options, setup func(manager.Manager) error) error {
 	s := p.world.scheduler
 	options.Scheme = cmp.Or(options.Scheme, p.world.harness.scheme)
-	host := gated.Host{Scheduler: s, Name: p.Name(), Cluster: c.name, Life: p.ctx, Logger: p.logger, Webhooks: &c.webhooks}
+	host := gated.Host{Scheduler: s, Name: p.Name(), Cluster: c.name, Life: p.ctx, Logger: p.logger, Webhooks: &c.webhooks, Recover: p.world.stopOnPanic}
 	mgr, err := gated.New(host, p.Config(c), options, setup)
 	if err != nil {
 		return err
@@ -125,20 +123,4 @@ func (p *Process) StartManager(c *Cluster, options manager.Options, setup func(m
 		go func() { p.exit(cmp.Or(mgr.Start(p.ctx), errors.New("its manager stopped"))) }()
 	}})
 	return nil
-}
-
-// defaultTransport carries the requests of clients that were made from a
-// kubeconfig. Their callers are told apart by user agent.
-func (w *World) defaultTransport() gateway.Transport {
-	return func(r *http.Request) (*http.Response, error) {
-		caller := gateway.Caller{Name: "unknown", Life: w.Context()}
-		name, rest, _ := strings.Cut(r.UserAgent(), "/")
-		life := rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))]
-		w.mu.Lock()
-		if p := w.agents[name+"/"+life]; p != nil {
-			caller = p.caller()
-		}
-		w.mu.Unlock()
-		return w.gateway.KubeTransport(caller).RoundTrip(r)
-	}
 }

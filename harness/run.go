@@ -12,6 +12,7 @@ import (
 
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/internal/bubble"
+	"github.com/azsim/azsim/harness/internal/offline"
 	"github.com/azsim/azsim/harness/internal/scheduler"
 	"github.com/azsim/azsim/harness/trace"
 )
@@ -28,8 +29,10 @@ type Options struct {
 	Faults []Fault
 	// Observe is told of each event as it happens. It must not block.
 	Observe func(trace.Event)
-	// Logs adds what controllers log to the trace.
+	// Logs adds what linked controllers log to the trace. What programs log is always there.
 	Logs bool
+	// Verbosity is the highest level of those logs, as in V(2), that is kept.
+	Verbosity int
 
 	// MaxSteps ends a run that takes more steps. Zero means 2,000,000.
 	MaxSteps int
@@ -73,8 +76,8 @@ var errFinished = errors.New("the run has ended")
 // returns, an invariant is broken or ctx ends. An error from main is a
 // [Violation] of "expectation", unless it is a Violation already.
 //
-// After a violation of "no-hang" the stuck goroutines remain, and the program
-// should exit soon.
+// If a linked process breaks "no-hang", its stuck goroutines remain, and the
+// caller should exit soon. A [Program] that hangs is killed, and leaves nothing.
 func (h *Harness) Run(ctx context.Context, options Options, main func(*World) error) *Result {
 	options.MaxSteps = cmp.Or(options.MaxSteps, 2_000_000)
 	options.MaxVirtual = cmp.Or(options.MaxVirtual, 7*24*time.Hour)
@@ -90,16 +93,25 @@ func (h *Harness) Run(ctx context.Context, options Options, main func(*World) er
 	defer func(usual http.RoundTripper) { http.DefaultTransport = usual }(http.DefaultTransport)
 	if options.Real == nil {
 		defer scheduler.TakeGlobals()()
+		defer offline.Guard(w.refuseHost)()
+		defer w.takeGlobalLogs()()
+		defer replaceMetrics()()
 	}
 
 	began := time.Now()
 	var result *Result
-	if options.Real != nil {
-		result = w.play(main)
-	} else if hang := bubble.Run(&w.watchdog, options.Stall, func() {
-		time.Sleep(time.Until(epoch))
-		result = w.play(main)
-	}); hang != nil {
+	var hang *bubble.Hang
+	labelled(options.Seed, func() {
+		if options.Real != nil {
+			result = w.play(main)
+			return
+		}
+		hang = bubble.Run(&w.watchdog, options.Stall, func() {
+			time.Sleep(time.Until(epoch))
+			result = w.play(main)
+		})
+	})
+	if hang != nil {
 		w.interrupt(hang)
 		return w.hung(hang, time.Since(began))
 	}
@@ -110,7 +122,7 @@ func (h *Harness) Run(ctx context.Context, options Options, main func(*World) er
 // play runs the world from its first step to its last.
 func (w *World) play(main func(*World) error) *Result {
 	w.begin()
-	http.DefaultTransport = w.defaultTransport()
+	http.DefaultTransport = offline.Transport(w.defaultTransport(), w.refuseHost)
 	returned := make(chan struct{})
 	w.scheduler.Run(func() {
 		defer close(returned)

@@ -10,6 +10,7 @@ import (
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/internal/bubble"
 	"github.com/azsim/azsim/harness/internal/gateway"
+	"github.com/azsim/azsim/harness/internal/offline"
 	"github.com/azsim/azsim/harness/internal/scheduler"
 	"github.com/azsim/azsim/harness/trace"
 )
@@ -28,6 +29,7 @@ type World struct {
 	interruption atomic.Pointer[error]
 	away         time.Duration // wall time that does not count
 
+	ctx       context.Context
 	scheduler *scheduler.Scheduler
 	gateway   *gateway.Gateway
 	azure     *azure
@@ -59,6 +61,9 @@ func (w *World) begin() {
 	w.scheduler = scheduler.New(scheduler.Options{
 		Seed: w.options.Seed, Wall: w.options.Real != nil, Agenda: w.azure, Deliver: w.deliver, Turn: w.turn,
 	})
+	if w.ctx = w.scheduler.Context(); w.options.Real == nil {
+		w.ctx = offline.Context(w.ctx, w.refuseHost)
+	}
 	w.gateway = gateway.New(w.scheduler, w.faults)
 }
 
@@ -76,7 +81,7 @@ func (w *World) populate() error {
 }
 
 // Context ends when the run does.
-func (w *World) Context() context.Context { return w.scheduler.Context() }
+func (w *World) Context() context.Context { return w.ctx }
 
 // Seed returns the run's seed.
 func (w *World) Seed() uint64 { return w.options.Seed }

@@ -92,5 +92,6 @@ func explainDivergence(d *trace.Divergence) string {
 	case a.Verb == b.Verb && a.Object == b.Object: // the same step, at another time or with another outcome
 		causes = []string{causeRandom, causeState, causeRace, causeMap}
 	}
-	return fmt.Sprintf("%v\nLikely causes:\n  - %s", d, strings.Join(causes, "\n  - "))
+	return fmt.Sprintf("%v\nLikely causes:\n  - %s\nNone of these affects a controller that runs as a program (sim build), "+
+		"which is also the way for one that uses client-go's own informers and queues.", d, strings.Join(causes, "\n  - "))
 }

@@ -93,12 +93,20 @@ func (b Build) To(ctx context.Context, file string) error {
 	command := exec.CommandContext(ctx, filepath.Join(goroot, "bin", "go"), arguments...)
 	command.Dir, command.Env = b.Dir, append(os.Environ(), "GOROOT="+goroot, "GOTOOLCHAIN=local", "CGO_ENABLED=0")
 	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) }
-	meter := &meter{name: b.Package, out: cmp.Or(b.Progress, io.Discard)}
+	meter := &meter{name: b.name(), out: cmp.Or(b.Progress, io.Discard)}
 	command.Stderr = meter
 	if err := command.Run(); err != nil {
-		return cmp.Or(ctx.Err(), input.Errorf("", 0, "building %s: %w\n%s", b.Package, err, meter.messages()))
+		return cmp.Or(ctx.Err(), input.Errorf("", 0, "building %s: %w\n%s", b.name(), err, meter.messages()))
 	}
 	return nil
+}
+
+// name is what messages call the package.
+func (b Build) name() string {
+	if b.Package == "." && b.Dir != "" {
+		return b.Dir
+	}
+	return b.Package
 }
 
 // Cached builds the program in the user's cache folder, and returns its file. Go
@@ -151,7 +159,7 @@ func (t toolchain) check() error {
 func (b Build) checkMain(ctx context.Context, flags []string) error {
 	names, err := b.ask(ctx, slices.Concat([]string{"list"}, flags, []string{"-find", "-f", "{{.Name}}", b.Package})...)
 	if err == nil && string(names) != "main\n" {
-		return input.Errorf("", 0, "%s is not one main package", b.Package)
+		return input.Errorf("", 0, "%s is not one main package", b.name())
 	}
 	return err
 }
@@ -162,9 +170,9 @@ func (b Build) ask(ctx context.Context, arguments ...string) ([]byte, error) {
 	command.Dir = b.Dir
 	out, err := command.Output()
 	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
-		return nil, cmp.Or(ctx.Err(), input.Errorf("", 0, "building %s: %s", b.Package, bytes.TrimSpace(exit.Stderr)))
+		return nil, cmp.Or(ctx.Err(), input.Errorf("", 0, "building %s: %s", b.name(), bytes.TrimSpace(exit.Stderr)))
 	} else if err != nil {
-		return nil, fmt.Errorf("building %s needs the go command: %w", b.Package, err)
+		return nil, fmt.Errorf("building %s needs the go command: %w", b.name(), err)
 	}
 	return out, nil
 }
@@ -188,4 +196,18 @@ func (b Build) flags(t toolchain) ([]string, error) {
 	}
 	all := slices.Concat(strings.Fields(strings.ReplaceAll(theirs, ",", " ")), tags)
 	return append(slices.Clone(b.Flags), "-tags="+strings.Join(all, ",")), nil
+}
+
+// ForSource returns the build of a package that a file in dir names. A folder is
+// built from within, so it may belong to any module. An import path is looked up
+// in dir's module.
+func ForSource(dir, pkg string, flags []string, progress io.Writer) Build {
+	folder := pkg
+	if !filepath.IsAbs(pkg) {
+		folder = filepath.Join(dir, pkg)
+	}
+	if info, err := os.Stat(folder); err == nil && info.IsDir() {
+		return Build{Package: ".", Dir: folder, Flags: flags, Progress: progress}
+	}
+	return Build{Package: pkg, Dir: dir, Flags: flags, Progress: progress}
 }

@@ -43,7 +43,7 @@ func TestBuildLeavesTheModuleAloneAndDependsOnNoFolder(t *testing.T) {
 func TestBuildSaysWhatIsWrong(t *testing.T) {
 	for want, build := range map[string]Build{
 		"main.go:3:15: undefined: absent": {Package: ".", Dir: module(t, "package main\n\nfunc main() { absent() }\n")},
-		". is not one main package":       {Package: ".", Dir: module(t, "package library\n")},
+		" is not one main package":        {Package: ".", Dir: module(t, "package library\n")},
 		"not found":                       {Package: "./absent", Dir: module(t, hello)},
 		"cannot be built with -race":      {Package: ".", Dir: module(t, hello), Flags: []string{"-race"}},
 	} {

@@ -40,7 +40,8 @@ type Hang struct {
 
 func (h *Hang) Error() string {
 	return fmt.Sprintf("no progress for %v of wall time. Virtual time cannot pass while a goroutine computes, "+
-		"or waits for a mutex, a socket or a channel from outside the run:\n\n%s", h.For, strings.Join(h.Goroutines, "\n\n"))
+		"or waits for a mutex, a socket or a channel from outside the run. A controller that holds a mutex across a request, "+
+		"as azidentity does, must run as a program (sim build).\n\n%s", h.For, strings.Join(h.Goroutines, "\n\n"))
 }
 
 // Run calls f in a new bubble and waits for it to return. If the watchdog hears
@@ -82,6 +83,12 @@ func Run(watchdog *Watchdog, stall time.Duration, f func()) *Hang {
 		}
 	}
 	return &Hang{For: stall, Goroutines: culprits(*tag.Load())}
+}
+
+// Inside reports whether the caller is in a bubble, whose clock has no monotonic reading.
+func Inside() bool {
+	now := time.Now()
+	return now == now.Round(0) //nolint:staticcheck,revive // only == compares that reading
 }
 
 var tagPattern = regexp.MustCompile(`synctest bubble \d+[\] ]`)

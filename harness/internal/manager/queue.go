@@ -26,8 +26,8 @@ var (
 	reconcileDelay = scheduler.Delay{Usual: time.Millisecond}
 )
 
-func (h Host) gateQueue(inner newQueue) newQueue {
-	return func(name string, limiter limiter) queue {
+func (h Host) gateQueue(name string, inner newQueue) newQueue {
+	return func(_ string, limiter limiter) queue {
 		// A queue with a name keeps metrics, on a ticker that would make idle time costly.
 		q := &gatedQueue{queue: inner("", limiter), host: h, controller: name}
 		q.ranked, _ = q.queue.(priorityqueue.PriorityQueue[reconcile.Request])
