@@ -2,12 +2,14 @@ package harness
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/azsim/azsim/harness/trace"
 )
 
 // An Invariant is something that must hold in every run. Either function may be nil.
 type Invariant struct {
+	// Name is what a [Violation] calls it, such as "nothing-leaks".
 	Name string
 	// Step checks safety. It is called after every step, so it should be cheap.
 	Step func(trace.Event) error
@@ -33,7 +35,8 @@ type Violation struct {
 	// no-panic, no-hang, no-spin, no-network, within-limits, settles, stays-up, and expectation for an
 	// error that the run's function returned.
 	Invariant string
-	Message   string
+	// Message says what was wrong.
+	Message string
 	// Event is the index in the trace of the last event before it, or -1.
 	Event int
 	// Cause is the error behind the message, if there is one.
@@ -45,11 +48,15 @@ func (v *Violation) Error() string { return v.Invariant + ": " + v.Message }
 // Unwrap returns the cause.
 func (v *Violation) Unwrap() error { return v.Cause }
 
-// Check holds the rest of the run to invariants.
+// Check holds the rest of the run to invariants, less any that [Options] leaves out.
 func (w *World) Check(invariants ...Invariant) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.invariants = append(w.invariants, invariants...)
+	for _, invariant := range invariants {
+		if !slices.Contains(w.options.WithoutInvariants, invariant.Name) {
+			w.invariants = append(w.invariants, invariant)
+		}
+	}
 }
 
 // fail stops the run, unless it has stopped already.

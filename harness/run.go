@@ -19,6 +19,7 @@ import (
 
 // Options describe one run. The zero value is seed 0 with Azure as it usually is.
 type Options struct {
+	// Seed fixes the order of events, and how long Azure takes.
 	Seed uint64
 	// Azure configures the fake. The harness sets its Seed, Now and Speed.
 	Azure fakearm.Options
@@ -33,6 +34,9 @@ type Options struct {
 	Logs bool
 	// Verbosity is the highest level of those logs, as in V(2), that is kept.
 	Verbosity int
+	// WithoutInvariants names invariants that [World.Check] is to ignore. Of the
+	// harness's own, no-hang, within-limits and settles cannot be left out.
+	WithoutInvariants []string
 
 	// MaxSteps ends a run that takes more steps. Zero means 2,000,000.
 	MaxSteps int

@@ -48,7 +48,7 @@ type World struct {
 func newWorld(h *Harness, options Options) *World {
 	w := &World{harness: h, options: options, agents: map[string]*Process{}}
 	w.faults = &faults{world: w}
-	w.invariants = []Invariant{noPanic(), noSpin(), w.staysUp()}
+	w.Check(noPanic(), noSpin(), w.staysUp())
 	if options.Observe != nil {
 		w.subscribers = append(w.subscribers, options.Observe)
 	}

@@ -34,6 +34,7 @@ func expectSameSteps(a, b *scenarios.Result) {
 
 var _ = Describe("A failure that was found and fixed", Label("regressions"), func() {
 	paths, _ := filepath.Glob("../testdata/regressions/*.txtar") // the pattern is sound
+	It("is in the folder", func() { Expect(paths).NotTo(BeEmpty()) })
 	for _, path := range paths {
 		It("stays fixed: "+filepath.Base(path), func(ctx context.Context) {
 			t := GinkgoT()

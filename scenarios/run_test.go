@@ -3,7 +3,6 @@ package scenarios_test
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,19 +14,12 @@ import (
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/scenarios"
+	"github.com/azsim/azsim/scenarios/scenariotest"
 )
 
 // TestVerbs runs the scripts with which the language tests itself.
 func TestVerbs(t *testing.T) {
-	paths, err := filepath.Glob("testdata/*.txtar")
-	if len(paths) == 0 {
-		t.Fatalf("no scripts: %v", err)
-	}
-	for _, path := range paths {
-		t.Run(filepath.Base(path), func(t *testing.T) {
-			pass(t.Context(), t, embedded(t), load(t, path, nil), *seed, "scenarios/"+path)
-		})
-	}
+	scenariotest.Suite{Options: scenarios.Options{Seed: *seed}}.Run(t, "testdata")
 }
 
 func run(t *testing.T, text string) *scenarios.Result {

@@ -12,6 +12,8 @@
 //	scenario, err := scenarios.Load("machinepool-lifecycle", nil)
 //	...
 //	result := simulator.Run(ctx, scenario, scenarios.Options{Seed: 1})
+//
+// Package scenariotest does all that from `go test` in one call, and explores too.
 package scenarios
 
 import (
@@ -27,6 +29,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/azsim/azsim/controllers/defect"
+	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/script"
 	"github.com/azsim/azsim/scenarios/internal/engine"
@@ -53,9 +56,11 @@ type Scenario struct {
 // A Line is one command of a scenario. Its Number is zero if no file holds it,
 // as with the commands that run a manifest.
 type Line struct {
+	// File and Number say where the line stands. Lines count from 1.
 	File   string
 	Number int
-	Text   string
+	// Text is the command as it was written.
+	Text string
 }
 
 // Names returns the names of the catalog's scenarios, in order.
@@ -90,11 +95,34 @@ func fromLibrary(name string) []byte {
 	return data
 }
 
-// Load returns a scenario of the catalog by its name, or else reads a file as
-// [Parse] does. The catalog takes no variables.
+// A Verb is a script command of your own. It is given the words that follow its
+// name, and its error fails the line.
+type Verb = func(w *harness.World, args []string) error
+
+// A Loader reads scenarios. The zero value knows no variables, and only the
+// commands of docs/script.md.
+type Loader struct {
+	// Variables fill those of manifests. The catalog takes none.
+	Variables Variables
+	// Verbs are further commands, by name. One that has a built-in command's name
+	// takes its place, so a command that a later release adds breaks no script.
+	Verbs map[string]Verb
+}
+
+// Load is [Loader.Load] with only variables.
 func Load(nameOrPath string, variables Variables) (*Scenario, error) {
+	return Loader{Variables: variables}.Load(nameOrPath)
+}
+
+// Parse is [Loader.Parse] with only variables.
+func Parse(path string, data []byte, variables Variables) (*Scenario, error) {
+	return Loader{Variables: variables}.Parse(path, data)
+}
+
+// Load returns a scenario of the catalog by its name, or else reads a file and parses it.
+func (l Loader) Load(nameOrPath string) (*Scenario, error) {
 	if data, ok := fromCatalog(nameOrPath); ok {
-		program, err := engine.Compile(nameOrPath+extension, data, engine.Sources{Library: fromLibrary})
+		program, err := engine.Compile(nameOrPath+extension, data, engine.Sources{Library: fromLibrary, Verbs: l.Verbs})
 		return named(nameOrPath, program, err)
 	}
 	data, err := input.Read(nameOrPath)
@@ -104,7 +132,7 @@ func Load(nameOrPath string, variables Variables) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(nameOrPath, data, variables)
+	return l.Parse(nameOrPath, data)
 }
 
 // Parse checks a scenario whole, manifests included. An error names the file,
@@ -114,13 +142,14 @@ func Load(nameOrPath string, variables Variables) (*Scenario, error) {
 // applies it, waits until it is ready, deletes it, and waits until nothing is
 // left in Azure. If it ends in .txtar, data is a script, which may apply files
 // beside path. With any other name, such as a pipe's, the text decides.
-func Parse(path string, data []byte, variables Variables) (*Scenario, error) {
+func (l Loader) Parse(path string, data []byte) (*Scenario, error) {
 	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	if input.IsManifest(path) || filepath.Ext(path) != extension && looksLikeManifest.Match(data) {
-		program, err := engine.CompileManifest(path, data, variables)
+		program, err := engine.CompileManifest(path, data, l.Variables)
 		return named(name, program, err)
 	}
-	program, err := engine.Compile(path, data, engine.Sources{Dir: filepath.Dir(path), Variables: variables, Library: fromLibrary})
+	sources := engine.Sources{Dir: filepath.Dir(path), Variables: l.Variables, Library: fromLibrary, Verbs: l.Verbs}
+	program, err := engine.Compile(path, data, sources)
 	return named(name, program, err)
 }
 

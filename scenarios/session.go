@@ -12,7 +12,10 @@ import (
 var ErrHeader = engine.ErrHeader
 
 // A Command is a verb of the script language.
-type Command struct{ Name, Usage, Summary string }
+type Command struct {
+	// Name is the verb, Usage shows its arguments, and Summary says what it does.
+	Name, Usage, Summary string
+}
 
 // Commands returns every verb.
 func Commands() []Command {
@@ -31,11 +34,12 @@ type Session struct{ inner *engine.Session }
 // The run ends when drive returns, without waiting for the world to come to
 // rest. Later lines find their manifests in the working directory, and give
 // them variables.
-func (s *Simulator) Interact(ctx context.Context, scenario *Scenario, options Options, variables Variables, drive func(*Session) error) *Result {
+func (s *Simulator) Interact(
+	ctx context.Context, scenario *Scenario, options Options, variables Variables, drive func(*Session) error,
+) *Result {
 	sources := engine.Sources{Dir: ".", Variables: variables, Library: fromLibrary}
-	return newResult(scenario, s.engine.Interact(ctx, scenario.program, engine.Options(options), sources, func(inner *engine.Session) error {
-		return drive(&Session{inner})
-	}))
+	session := func(inner *engine.Session) error { return drive(&Session{inner}) }
+	return newResult(scenario, s.engine.Interact(ctx, scenario.program, engine.Options(options), sources, session))
 }
 
 // World returns the world, for whatever a script cannot say. What is done

@@ -40,6 +40,10 @@ type Provider struct {
 	CRDs []*apiextensionsv1.CustomResourceDefinition
 	// WithoutASO leaves out the stand-in for the Azure Service Operator.
 	WithoutASO bool
+	// ManagerOptions returns the options of its manager, at every start of the
+	// process. A nil Scheme in them means the one that AddToScheme fills. Nil means
+	// controller-runtime's defaults.
+	ManagerOptions func() manager.Options
 }
 
 // A Simulator runs scenarios, one at a time, each in a fresh world. Making one
@@ -77,14 +81,21 @@ type Options struct {
 	Real *harness.RealAzure
 	// Subscription and Location, if set, replace those of every object applied.
 	Subscription, Location string
+	// Invariants returns further invariants. It is called as each run begins, so
+	// whatever they remember can live inside it.
+	Invariants func(*harness.World) []harness.Invariant
+	// WithoutInvariants names standing invariants that the run is not held to.
+	WithoutInvariants []string
 }
 
 // Result is what came of a run. It passed if Violation and Err are both nil. A
 // line that failed is a violation of "expectation".
 type Result struct {
 	*harness.Result
+	// Scenario is the scenario's name.
 	Scenario string
-	Defects  []defect.Name
+	// Defects were switched on, by the scenario or by the options.
+	Defects []defect.Name
 	// Line was running when the run failed. It is zero if the script had ended.
 	Line Line
 	// Pending lists what had yet to happen when the run failed.
@@ -95,9 +106,11 @@ type Result struct {
 
 // A Machine is one of Cluster API's, or a Node of an AKS pool.
 type Machine struct {
+	// Cluster is the name of its Cluster, and Name its own.
 	Cluster, Name string
 	// Owner is its control plane, pool or machine set.
-	Owner       string
+	Owner string
+	// Node is the name of its Node, if it has one. Phase is its status.phase.
 	Node, Phase string
 	// Ready says whether its Node is.
 	Ready bool
@@ -109,9 +122,13 @@ func (s *Simulator) Run(ctx context.Context, scenario *Scenario, options Options
 }
 
 func newResult(scenario *Scenario, outcome *engine.Outcome) *Result {
-	result := &Result{Result: outcome.Result, Scenario: scenario.name, Defects: outcome.Defects, Line: Line(outcome.Line), Pending: outcome.Pending}
+	result := &Result{
+		Result: outcome.Result, Scenario: scenario.name, Defects: outcome.Defects, Line: Line(outcome.Line), Pending: outcome.Pending,
+	}
 	for _, m := range outcome.Machines {
-		result.Machines = append(result.Machines, Machine{Cluster: m.Cluster, Name: m.Name, Owner: m.Owner, Node: m.Node, Phase: m.Phase, Ready: m.Ready})
+		result.Machines = append(result.Machines, Machine{
+			Cluster: m.Cluster, Name: m.Name, Owner: m.Owner, Node: m.Node, Phase: m.Phase, Ready: m.Ready,
+		})
 	}
 	return result
 }

@@ -44,6 +44,15 @@ func read(g Gomega, path string) string {
 	return string(data)
 }
 
+// listing returns the guide's first block of code in a language after a heading.
+func listing(g Gomega, heading, language string) string {
+	_, text, _ := strings.Cut(read(g, "../../docs/go-library.md"), heading+"\n")
+	_, text, _ = strings.Cut(text, "```"+language+"\n")
+	text, _, found := strings.Cut(text, "```")
+	g.Expect(found).To(BeTrue(), "no listing under %s", heading)
+	return text
+}
+
 // newModule returns the folder of a module, outside the repository, with one test.
 func newModule(t *testing.T, test string) string {
 	g, module := NewWithT(t), t.TempDir()
@@ -60,8 +69,7 @@ func newModule(t *testing.T, test string) string {
 
 func TestTheGuidesFirstTestPassesInAModuleOfItsOwn(t *testing.T) {
 	g := NewWithT(t)
-	_, test, _ := strings.Cut(read(g, "../../docs/go-library.md"), "```go\n")
-	test, _, _ = strings.Cut(test, "```")
+	test := listing(g, "## A first test", "go")
 	g.Expect(strings.Count(test, "\n")).To(BeNumerically("<=", 40))
 	module := newModule(t, test)
 	g.Expect(os.CopyFS(filepath.Join(module, "crd"), os.DirFS("crd"))).To(Succeed())
@@ -71,7 +79,14 @@ func TestTheGuidesFirstTestPassesInAModuleOfItsOwn(t *testing.T) {
 		ContainSubstring("azsim/harness"), Not(MatchRegexp(`cluster-api|azsim/controllers|azsim/scenarios`))))
 }
 
-func TestAProviderFromAnotherModulePassesTheLifecycle(t *testing.T) {
+func TestTheGuidesScriptsPassInAModuleOfTheirOwn(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(shell(t, newModule(t, read(g, "testdata/provider_test.go")), "go test -v")).To(ContainSubstring("--- PASS: TestProvider"))
+	test := listing(g, "## Scripts", "go")
+	g.Expect(strings.Count(test, "\n")).To(BeNumerically("<=", 30))
+	module := newModule(t, test)
+	g.Expect(os.Mkdir(filepath.Join(module, "testdata"), 0o700)).To(Succeed())
+	g.Expect(os.WriteFile(filepath.Join(module, "testdata", "up.txtar"), []byte(listing(g, "## Scripts", "text")), 0o600)).To(Succeed())
+
+	g.Expect(shell(t, module, "go test -v")).To(And(ContainSubstring("--- PASS: TestScripts/up"), ContainSubstring("3 runs passed")))
+	g.Expect(read(g, filepath.Join(module, "out", "TestScripts-up.html"))).To(ContainSubstring("resourceGroups/demo"))
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/azsim/azsim/controllers/defect"
+	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/script"
 )
@@ -40,6 +41,7 @@ type Program struct {
 	// NeedsFake is the first line that cannot run against real Azure, or nil.
 	NeedsFake *Line
 
+	verbs    []Verb // the user's own
 	explored bool
 	settings []setting
 	header   []script.Line
@@ -68,6 +70,8 @@ type Sources struct {
 	Variables input.Lookup
 	// Library returns a manifest that every script may use, or nil.
 	Library func(name string) []byte
+	// Verbs are the user's own commands. They come before the built-in ones.
+	Verbs map[string]func(*harness.World, []string) error
 }
 
 // Compile checks a scenario file. Every error is or wraps an *input.Error.
@@ -76,7 +80,7 @@ func Compile(name string, data []byte, sources Sources) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &checker{name: name, sources: sources, Program: Program{Summary: parsed.Summary}}
+	c := &checker{name: name, sources: sources, Program: Program{Summary: parsed.Summary, verbs: ownVerbs(sources.Verbs)}}
 	for _, attached := range parsed.Files {
 		c.attached = append(c.attached, file{name: attached.Name, origin: name, firstLine: attached.FirstLine, data: attached.Data})
 	}
@@ -185,7 +189,7 @@ func (c *checker) add(line script.Line) error {
 
 // parse checks one command. The action is nil for a line of the header.
 func (c *checker) parse(name string, words []string) (action, error) {
-	all := Verbs()
+	all := slices.Concat(c.verbs, Verbs())
 	i := slices.IndexFunc(all, func(v Verb) bool { return v.Name == name })
 	if i < 0 {
 		names := make([]string, len(all))

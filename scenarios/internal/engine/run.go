@@ -36,6 +36,8 @@ type Options struct {
 	Logs                   bool
 	Real                   *harness.RealAzure
 	Subscription, Location string
+	Invariants             func(*harness.World) []harness.Invariant
+	WithoutInvariants      []string
 }
 
 // Outcome is what came of a run.
@@ -108,7 +110,11 @@ func (e *Engine) run(ctx context.Context, p *Program, options Options, main func
 	ended := make(chan Outcome, 1)
 	result := e.harness.Run(ctx, harness.Options{
 		Seed: options.Seed, Azure: r.settings.azure, Real: options.Real, Observe: options.Observe, Logs: options.Logs,
+		WithoutInvariants: options.WithoutInvariants,
 	}, func(w *harness.World) error {
+		if options.Invariants != nil {
+			w.Check(options.Invariants(w)...)
+		}
 		if err := r.populate(w); err != nil {
 			return err
 		}

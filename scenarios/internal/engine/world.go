@@ -30,6 +30,8 @@ type Provider struct {
 	AddToScheme func(*runtime.Scheme) error
 	CRDs        []*apiextensionsv1.CustomResourceDefinition
 	WithoutASO  bool
+
+	ManagerOptions func() manager.Options
 }
 
 // Engine runs programs on one set of API servers.
@@ -128,7 +130,14 @@ func (r *Run) startControllers(cluster *harness.Cluster, suffix string) error {
 }
 
 func (r *Run) startProvider(p *harness.Process, cluster *harness.Cluster) error {
-	return p.StartManager(cluster, manager.Options{Scheme: r.engine.providerScheme}, func(mgr manager.Manager) error {
+	var options manager.Options
+	if own := r.engine.provider.ManagerOptions; own != nil {
+		options = own()
+	}
+	if options.Scheme == nil {
+		options.Scheme = r.engine.providerScheme
+	}
+	return p.StartManager(cluster, options, func(mgr manager.Manager) error {
 		workloads, err := capi.NewClusterCache(p.Context(), mgr, p)
 		if err != nil {
 			return err

@@ -4,10 +4,6 @@ package batch
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/scenarios"
@@ -23,16 +19,12 @@ type Job struct {
 // a file, or a folder, which stands for its .txtar files. With all, the whole
 // catalog comes first. Every error is or wraps an *input.Error.
 func Load(sources []string, all bool, variables input.Lookup) ([]Job, error) {
-	var expanded []string
-	if all {
-		expanded = scenarios.Names()
+	expanded, err := input.Scripts(sources, scenarios.Names())
+	if err != nil {
+		return nil, err
 	}
-	for _, source := range sources {
-		files, err := expand(source)
-		if err != nil {
-			return nil, err
-		}
-		expanded = append(expanded, files...)
+	if all {
+		expanded = append(scenarios.Names(), expanded...)
 	}
 	var jobs []Job
 	var problems []error
@@ -44,24 +36,4 @@ func Load(sources []string, all bool, variables input.Lookup) ([]Job, error) {
 		return nil, err
 	}
 	return jobs, nil
-}
-
-func expand(source string) ([]string, error) {
-	if info, err := os.Stat(source); err != nil || !info.IsDir() || slices.Contains(scenarios.Names(), source) {
-		return []string{source}, nil
-	}
-	entries, err := os.ReadDir(source)
-	if err != nil {
-		return nil, input.FileError(source, err)
-	}
-	var files []string
-	for _, entry := range entries {
-		if name := entry.Name(); strings.EqualFold(filepath.Ext(name), ".txtar") && !strings.HasPrefix(name, ".") {
-			files = append(files, filepath.Join(source, name))
-		}
-	}
-	if len(files) == 0 {
-		return nil, input.Errorf(source, 0, "this is a folder, and it holds no .txtar file")
-	}
-	return files, nil
 }
