@@ -7,7 +7,7 @@
 // defect. It pins no seed, because a seed's run is stable for one build only.
 //
 // With -explore it lets `sim explore` find each defect instead, checks the saved
-// file, and prints the table in docs/exploring.md.
+// file, and prints a table of what found each.
 package main
 
 import (
