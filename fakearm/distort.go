@@ -124,7 +124,7 @@ func change(c *cloud.Cloud, r *cloud.Resource, rule Rule) bool {
 		for name, value := range rule.Tags {
 			tags[name] = value
 		}
-		r.Doc.Set("tags", r.Doc.Object("tags").Merged(tags))
+		r.SetTags(r.Doc.Object("tags").Merged(tags))
 		return true
 	case DeleteResource:
 		_, err := c.Call(outsider, http.MethodDelete, r.ID, nil)

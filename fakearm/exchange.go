@@ -111,6 +111,7 @@ func (s *Server) process(x *exchange, route route, refusal *cloud.Error) (respon
 		return refusal.Response(), nil
 	}
 	response = route.answer(x)
+	s.throttle.Charge(now, x.request.Method, x.path, max(response.Instances, len(response.Items)), x.header)
 	if x.request.Method == http.MethodGet && !route.public && !x.target.Poll && !x.private {
 		response = s.distort(x, response)
 	}

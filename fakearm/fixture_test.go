@@ -42,6 +42,7 @@ func scaleSetBody(capacity int, properties, profile string) string {
 
 func vmBody(nic, properties string) string {
 	return fmt.Sprintf(`{"location":"eastus","properties":{%s"hardwareProfile":{"vmSize":"Standard_D2s_v3"},"osProfile":{"adminUsername":"u"},
+		"storageProfile":{"imageReference":{"publisher":"p","offer":"o","sku":"s","version":"1"}},
 		"networkProfile":{"networkInterfaces":[{"id":"%snetworkInterfaces/%s"}]}}}`, properties, networks, nic)
 }
 

@@ -118,7 +118,7 @@ func FuzzRequest(f *testing.F) {
 		{pool + "/delete", `{"instanceIds":["0"]}`}, {instancesURL + "/0", "{}"}, {instancesURL + "/*/restart", ""},
 		{pool + "/extensions/e", "{}"}, {pool + "/rollingUpgrades/latest", "{}"}, {instancesURL + "/0/networkInterfaces/nic", "{}"},
 		{computes + "virtualMachines/vm", vmBody("nic", "")}, {computes + "disks/d", `{"location":"eastus","properties":{"creationData":{"createOption":"Empty"}}}`},
-		{group + "/providers/Microsoft.ContainerService/managedClusters/aks", `{"location":"eastus","properties":{"agentPoolProfiles":[{"name":"a"}]}}`},
+		{group + "/providers/Microsoft.ContainerService/managedClusters/aks", `{"location":"eastus","properties":{"agentPoolProfiles":[{"name":"a","mode":"System"}]}}`},
 		{pool + "/providers/Microsoft.Resources/tags/default", `{"operation":"merge"}`}, {"/adfs/oauth2/token", "grant_type=client_credentials"},
 	} {
 		for method := range methods {
@@ -164,12 +164,13 @@ func leaves(prefix string, value gjson.Result) (paths []string) {
 
 // Random bytes seldom make a document that is nearly right, so this makes them all.
 func TestEveryMemberCanBeWrong(t *testing.T) {
-	const disks = `"storageProfile":{"osDisk":{"name":"os"},"dataDisks":[{"lun":0,"diskSizeGB":1,"createOption":"Empty"}]},`
+	vm := with(vmBody("nic", ""), "properties.storageProfile.osDisk.name", `"os"`,
+		"properties.storageProfile.dataDisks", `[{"lun":0,"diskSizeGB":1,"createOption":"Empty"}]`)
 	for address, body := range map[string]string{
-		vnet: vnetBody, networks + "networkInterfaces/new": nicBody, computes + "virtualMachines/vm": vmBody("nic", disks),
+		vnet: vnetBody, networks + "networkInterfaces/new": nicBody, computes + "virtualMachines/vm": vm,
 		pool:     scaleSetBody(2, `"upgradePolicy":{"mode":"Automatic"},`, `"extensionProfile":{"extensions":[{"name":"e"}]},`),
 		flexible: scaleSetBody(1, `"orchestrationMode":"Flexible",`, ""),
-		aks:      `{"location":"eastus","identity":{"type":"SystemAssigned"},"properties":{"agentPoolProfiles":[{"name":"a","count":1}]}}`,
+		aks:      `{"location":"eastus","identity":{"type":"SystemAssigned"},"properties":{"agentPoolProfiles":[{"name":"a","mode":"System","count":1}]}}`,
 	} {
 		for _, path := range leaves("", gjson.Parse(body)) {
 			for _, wrong := range []string{`null`, `-1`, `"a/b"`, `[{}]`, `{"id":"` + pool + `"}`, `"` + vnet + `"`} {

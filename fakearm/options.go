@@ -44,7 +44,8 @@ type Options struct {
 	// "eastus/1", or "eastus" for machines without a zone. Further machines
 	// fail to allocate. A zone that is not named has no limit.
 	ZoneCapacity map[string]int
-	// RestrictedSizes are machine sizes that answer SkuNotAvailable.
+	// RestrictedSizes are machine sizes that answer SkuNotAvailable: everywhere, or
+	// only in a region or a zone, as in "Standard_D2s_v3@eastus/1".
 	RestrictedSizes []string
 	// PageSize is the most items in one page of a list. Zero means 1,000.
 	PageSize int
@@ -58,15 +59,20 @@ type Options struct {
 
 // Validate reports a limit, duration, zone or size that the fake does not know, and a malformed type.
 func (o Options) Validate() error {
-	for _, place := range slices.Sorted(maps.Keys(o.ZoneCapacity)) {
+	places := slices.Sorted(maps.Keys(o.ZoneCapacity))
+	for _, entry := range o.RestrictedSizes {
+		size, place, local := strings.Cut(entry, "@")
+		if _, known := catalog.LookupSize(size); !known {
+			return fmt.Errorf("fakearm: %q is not the name of a size, such as Standard_D2s_v3", size)
+		}
+		if local {
+			places = append(places, place)
+		}
+	}
+	for _, place := range places {
 		region, zone, zonal := strings.Cut(place, "/")
 		if !slices.Contains(catalog.Regions(), region) || zonal && !slices.Contains(catalog.Zones(region), zone) {
 			return fmt.Errorf("fakearm: unknown zone %q; want a region and one of its zones, such as eastus/1, or a region alone", place)
-		}
-	}
-	for _, size := range o.RestrictedSizes {
-		if _, known := catalog.LookupSize(size); !known {
-			return fmt.Errorf("fakearm: %q is not the name of a size, such as Standard_D2s_v3", size)
 		}
 	}
 	if err := checkTypes(o.Types); err != nil {

@@ -50,7 +50,11 @@ func drawStep(t *rapid.T) step {
 		{method: "PATCH", url: set, body: strings.Replace(newImage, "2", fmt.Sprint(n), 1)},
 		{method: "PUT", url: set + "/extensions/e", body: `{"properties":{"type":"ApplicationHealthLinux"}}`},
 		{method: "PUT", url: instance, body: `{"properties":{"protectionPolicy":{"protectFromScaleIn":true}}}`},
-		{method: "PUT", url: aks, body: `{"location":"eastus","properties":{"agentPoolProfiles":[{"name":"a","vnetSubnetID":"` + subnet + `"}]}}`},
+		{method: "PUT", url: instance, body: `{"properties":{"networkProfileConfiguration":{"networkInterfaceConfigurations":[
+			{"name":"nic","properties":{"ipConfigurations":[{"name":"` + pick("ip", "other") + `","properties":{` +
+			pick(`"subnet":`, inPool) + `{"id":"` + subnet + `"}}}]}}]}}}`},
+		{method: "PUT", url: aks, body: with(clusterBody, firstPool+"vnetSubnetID", quote(subnet),
+			"properties.networkProfile.serviceCidr", `"172.16.0.0/16"`, firstPool+"orchestratorVersion", quote(pick("1.33.1", "1.33.2")))},
 		{method: "PUT", url: aks + "/agentPools/" + name, body: fmt.Sprintf(`{"properties":{"count":%d}}`, n)},
 		{method: "POST", url: set + "/" + pick("delete", "manualupgrade"), body: `{"instanceIds":["` + pick(fmt.Sprint(n), "*") + `"]}`},
 		{method: "POST", url: pick(set, instance, vm) + "/" + action},

@@ -281,3 +281,58 @@ func TestAKSKeepsScaleSetsInANodeGroup(t *testing.T) {
 		t.Errorf("left over: %v", left)
 	}
 }
+
+func TestASizeCanBeRestrictedInOneZone(t *testing.T) {
+	a := newNetwork(t, fakearm.Options{RestrictedSizes: []string{"Standard_D2s_v3@eastus/1"}})
+	a.put(pool, with(scaleSetBody(1, "", ""), "zones", `["1","2"]`)).refused(409, "SkuNotAvailable")
+	a.create(pool, with(scaleSetBody(1, "", ""), "zones", `["2"]`))
+	const skus, restriction = subscription + "/providers/Microsoft.Compute/skus?$filter=location eq ", `value.#(name=="Standard_D2s_v3").restrictions`
+	a.get(skus+"'eastus'").has(restriction+".0.[type,restrictionInfo.zones]", `["Zone",["1"]]`)
+	a.get(skus+"'westus2'").has(restriction, "[]")
+	if err := (fakearm.Options{RestrictedSizes: []string{"Standard_D2s_v3@eastus/4"}}).Validate(); err == nil {
+		t.Error("zone 4 was accepted")
+	}
+}
+
+func TestEtagsMoveWithPowerAndTags(t *testing.T) {
+	a := newPool(t, 1, "", "")
+	for _, action := range []string{"manualupgrade", "powerOff", "start", "restart"} {
+		a.post(pool+"/"+action, `{"instanceIds":["0"]}`).ends("Succeeded")
+	}
+	a.get(pool).has("etag", `"3"`) // two more than after its creation, as recorded
+
+	for _, id := range []string{pool, vnet} {
+		read := a.get(id)
+		a.patch(id+"/providers/Microsoft.Resources/tags/default", `{"operation":"Merge","properties":{"tags":{"a":"1"}}}`).is(200)
+		a.send("PUT", id, read.body, "If-Match", read.text("etag")).refused(412, "PreconditionFailed")
+	}
+}
+
+func TestAnInstanceJoinsAndLeavesABackendPool(t *testing.T) {
+	const (
+		instance = instancesURL + "/1"
+		pools    = "properties.networkProfileConfiguration.networkInterfaceConfigurations.0." + nicIP + "loadBalancerBackendAddressPools"
+		members  = "properties.backendAddressPools.0.properties.backendIPConfigurations.#.id"
+	)
+	a := newPool(t, 2, "", "")
+	a.delete(instancesURL + "/0").ends("Succeeded") // so that a new interface would get a lower address
+	outside := a.get(instance).body
+	a.put(instance, with(outside, pools, inBackendPool)).refused(400, "InvalidResourceReference")
+	a.create(balancer, `{"location":"eastus","properties":{"backendAddressPools":[{"name":"p"}]}}`)
+	join := func() {
+		a.create(instance, with(outside, pools, inBackendPool))
+		a.get(instance).has(pools, inBackendPool).has("properties.latestModelApplied", "true")
+		a.get(balancer).has(members, `["`+instance+`/networkInterfaces/nic/ipConfigurations/ip"]`)
+	}
+	join()
+	a.get(instance+"/networkInterfaces/nic").has(privateAddress, "10.0.0.5")
+	a.delete(balancer).refused(400, "LoadBalancerInUseByVirtualMachineScaleSet")
+	a.create(instance, outside)
+	a.get(balancer).has(members, "")
+
+	join()
+	a.patch(pool, newImage).ends("Succeeded")
+	a.post(pool+"/manualupgrade", `{"instanceIds":["1"]}`).ends("Succeeded")
+	a.get(instance).has(pools, "")
+	a.delete(balancer).ends("Succeeded")
+}

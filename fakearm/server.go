@@ -22,6 +22,7 @@ import (
 	"github.com/azsim/azsim/fakearm/internal/login"
 	"github.com/azsim/azsim/fakearm/internal/network"
 	"github.com/azsim/azsim/fakearm/internal/resources"
+	"github.com/azsim/azsim/fakearm/internal/rules"
 	"github.com/azsim/azsim/fakearm/internal/storage"
 	"github.com/azsim/azsim/fakearm/internal/throttle"
 )
@@ -81,6 +82,7 @@ func New(options Options) *Server {
 func (s *Server) empty(now time.Time) {
 	o := s.options
 	config := cloud.Config{Seed: o.Seed, Durations: o.Durations, PageSize: s.pageSize(), InvalidDomains: o.InvalidDomains}
+	config.Screen = rules.Screen
 	if o.OnEvent != nil {
 		config.OnEvent = func(event cloud.Event) { o.OnEvent(publicEvent(event)) }
 	}

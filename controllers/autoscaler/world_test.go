@@ -30,6 +30,7 @@ const (
 	workers = `{"location": "eastus", "sku": {"name": "Standard_D2s_v3", "capacity": 4}, "properties": {
 		"overprovision": false, "upgradePolicy": {"mode": "Manual"}, "virtualMachineProfile": {
 			"osProfile": {"computerNamePrefix": "workers", "adminUsername": "capi"},
+			"storageProfile": {"imageReference": {"communityGalleryImageId": "/CommunityGalleries/g/Images/i/Versions/1.0.0"}},
 			"networkProfile": {"networkInterfaceConfigurations": [{"name": "nic", "properties": {"primary": true,
 				"ipConfigurations": [{"name": "ip", "properties": {"subnet": {"id": "` + vnetID + `/subnets/nodes"}}}]}}]}}}}`
 )

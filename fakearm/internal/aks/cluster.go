@@ -17,14 +17,16 @@ import (
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/doc"
 	"github.com/azsim/azsim/fakearm/internal/resources"
+	"github.com/azsim/azsim/fakearm/internal/rules"
 )
 
 const (
-	clusterType    = "Microsoft.ContainerService/managedClusters"
-	caller         = "aks"
-	retryAfter     = 15 * time.Second
-	defaultVersion = "1.33"
-	profilesPath   = "properties.agentPoolProfiles"
+	namespace    = "Microsoft.ContainerService"
+	clusterType  = namespace + "/managedClusters"
+	poolType     = clusterType + "/agentPools"
+	caller       = "aks"
+	retryAfter   = 15 * time.Second
+	profilesPath = "properties.agentPoolProfiles"
 )
 
 var dialect = &cloud.Dialect{
@@ -48,10 +50,12 @@ func Register(c *cloud.Cloud, directory *authorization.Directory) {
 			"post listclusteradmincredential": credentials("clusterAdmin"), "post listclusterusercredential": credentials("clusterUser"),
 			"post listclustermonitoringusercredential": credentials("clusterMonitoringUser"),
 			"post stop": setPower("Stopping", "Stopped"), "post start": setPower("Starting", "Running"), "post abort": abort,
+			"get availableagentpoolversions": listPoolVersions,
 		},
-	}, poolKind(), upgradeProfileKind(clusterType, clusterUpgrades), upgradeProfileKind(clusterType+"/agentPools", poolUpgrades), &cloud.Kind{
+	}, poolKind(), &cloud.Kind{
 		Type: clusterType + "/maintenanceConfigurations", Dialect: dialect, Stateless: true, Put: putMaintenance,
 	})
+	c.Register(versionKinds()...)
 }
 
 // Defaults are recorded.
@@ -89,19 +93,21 @@ func putCluster(q *cloud.Request, directory *authorization.Directory) (*cloud.Re
 	}
 	r := q.Store(updated)
 	directory.Identify(r, old)
-	for i, pool := range pools {
-		name := profiles[i].Text("name")
-		if existing := r.Child("agentPools", name); existing != nil {
-			existing.Doc = pool
+	for _, pool := range pools {
+		if existing := r.Child("agentPools", pool.Name); existing != nil {
+			existing.Doc = pool.Doc
 		} else {
-			r.Add("/agentPools/"+name, pool)
+			r.Add("/agentPools/"+pool.Name, pool.Doc)
 		}
 	}
 	state, duration := cloud.Updating, "managedCluster.update"
 	if old == nil {
 		state, duration = cloud.Creating, "managedCluster.create"
-	} else if old.Text("properties.kubernetesVersion") != updated.Text("properties.kubernetesVersion") {
-		state = "Upgrading"
+		if q.Body.Text("properties.kubernetesVersion") == "" {
+			r.Data = defaulted{}
+		}
+	} else if old.Text(clusterVersion) != updated.Text(clusterVersion) {
+		state, r.Data = "Upgrading", nil
 	}
 	var touched []*cloud.Resource
 	for _, profile := range profiles {
@@ -112,11 +118,12 @@ func putCluster(q *cloud.Request, directory *authorization.Directory) (*cloud.Re
 }
 
 // checkCluster completes a cluster's document, and returns one for each of its profiles.
-func checkCluster(q *cloud.Request, updated doc.Object, profiles []doc.Object) ([]doc.Object, *cloud.Error) {
+func checkCluster(q *cloud.Request, updated doc.Object, profiles []doc.Object) ([]rules.Part, *cloud.Error) {
 	properties := updated.Ensure("properties")
 	if properties.Text("kubernetesVersion") == "" {
 		properties.Set("kubernetesVersion", cmp.Or(q.Old().Text("properties.kubernetesVersion"), defaultVersion))
 	}
+	updated.Set(clusterVersion, resolveVersion(properties.Text("kubernetesVersion"), q.Old().Text(clusterVersion)))
 	if properties.Text("nodeResourceGroup") == "" {
 		name := fmt.Sprintf("MC_%s_%s_%s", q.Parent.Name, q.Path.Name, updated.Text("location"))
 		properties.Set("nodeResourceGroup", cmp.Or(q.Old().Text("properties.nodeResourceGroup"), name[:min(len(name), 80)]))
@@ -139,7 +146,7 @@ func checkCluster(q *cloud.Request, updated doc.Object, profiles []doc.Object) (
 	case strings.Contains(group, "/") || q.Cloud.Find("/subscriptions/"+q.Path.Subscription+"/resourceGroups/"+group) != nil:
 		return nil, cloud.BadRequest("InvalidParameter", "The node resource group '%s' is not valid or already exists.", group)
 	}
-	var pools []doc.Object
+	var pools []rules.Part
 	for _, profile := range profiles {
 		var existing *cloud.Resource
 		if q.Resource != nil {
@@ -152,9 +159,12 @@ func checkCluster(q *cloud.Request, updated doc.Object, profiles []doc.Object) (
 		if err != nil {
 			return nil, err
 		}
-		pools = append(pools, pool)
+		pools = append(pools, rules.Part{Name: profile.Text("name"), Doc: pool})
 	}
-	return pools, nil
+	return pools, cmp.Or(rules.Check(rules.Write{
+		Request: q, Type: clusterType, ID: q.Path.ID, Name: q.Path.Name, Old: q.Old(), New: updated,
+		Related: poolsAfter(q.Resource, pools), DefaultVersion: hasDefaultVersion(q.Resource),
+	}), checkPoolRules(q, q.Resource, updated, pools...))
 }
 
 func checkIdle(all ...*cloud.Resource) *cloud.Error {
@@ -247,14 +257,6 @@ func fqdn(cluster *cloud.Resource) string {
 	return address(cluster) + ".hcp." + domain(cluster)
 }
 
-// patchVersion completes "1.33". The fake has no catalogue of versions, so the patch is zero.
-func patchVersion(version string) string {
-	if strings.Count(version, ".") == 1 {
-		return version + ".0"
-	}
-	return version
-}
-
 func renderCluster(r *cloud.Resource, view doc.Object) {
 	properties := view.Ensure("properties")
 	view["type"], view["eTag"] = "Microsoft.ContainerService/ManagedClusters", r.Cloud().GUID(r.Key, string(r.Doc.JSON()))
@@ -263,7 +265,10 @@ func renderCluster(r *cloud.Resource, view doc.Object) {
 	if private := fqdn(r); private != properties["fqdn"] {
 		properties["privateFQDN"] = private
 	}
-	properties["currentKubernetesVersion"] = patchVersion(properties.Text("kubernetesVersion"))
+	if properties.Bool("oidcIssuerProfile.enabled") {
+		issuer := "https://" + r.Cloud().Domain(r.Region()+".oic.prod-aks.azure.com") + "/" + cloud.Tenant + "/" + r.GUID("issuer") + "/"
+		properties.Set("oidcIssuerProfile.issuerURL", issuer)
+	}
 	properties["resourceUID"] = strings.ReplaceAll(r.GUID("cluster"), "-", "")[:24]
 	profiles := []any{}
 	for _, pool := range r.Children("agentPools") {

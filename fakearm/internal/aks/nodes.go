@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"strconv"
+	"strings"
 
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/doc"
@@ -40,6 +42,9 @@ func networkID(cluster *cloud.Resource) string {
 }
 
 func scaleSetName(pool *cloud.Resource) string {
+	if pool.Doc.Is("properties.osType", "Windows") { // its computer names must be short
+		return "aks" + pool.Leaf()
+	}
 	return "aks-" + pool.Leaf() + "-" + serial(pool.Parent) + "-vmss"
 }
 
@@ -83,21 +88,58 @@ func provision(op *cloud.Operation, cluster *cloud.Resource, pools []*cloud.Reso
 				"subnets":[{"name":"aks-subnet","properties":{"addressPrefix":"10.224.0.0/16"}}]}}`))
 		}
 		if err == nil && !pool.Gone() {
-			err = call(op, pool, http.MethodPut, scaleSetID(pool), scaleSetOf(pool))
+			err = putScaleSet(op, pool)
 		}
 	}
 	return err
 }
 
+// putScaleSet brings a pool's scale set up to date. An upgrade has extra nodes until it ends, which need
+// quota and addresses (documented).
+func putScaleSet(op *cloud.Operation, pool *cloud.Resource) *cloud.Error {
+	id, wanted := scaleSetID(pool), scaleSetOf(pool)
+	nodes, _ := wanted.Int("sku.capacity")
+	extra := surge(pool.Doc, nodes)
+	if set := scaleSet(pool); extra == 0 || set == nil || set.Doc.Text(imageVersion) == wanted.Text(imageVersion) {
+		return call(op, pool, http.MethodPut, id, wanted)
+	}
+	wanted.Set("sku.capacity", nodes+extra)
+	upgrade, err := pool.Cloud().Call(caller, http.MethodPut, id, wanted)
+	if err != nil {
+		return err
+	}
+	op.Await(upgrade)
+	upgrade.Finally(func(*cloud.Operation) {
+		op.After(0, func(op *cloud.Operation) {
+			if op.Err == nil && !pool.Gone() {
+				op.Fail(call(op, pool, http.MethodPut, id, scaleSetOf(pool)))
+			}
+		})
+	})
+	return nil
+}
+
+// surge returns how many extra nodes an upgrade takes: maxSurge is a count, or a percentage that is rounded up.
+func surge(pool doc.Object, nodes int) int {
+	text, isPercentage := strings.CutSuffix(pool.Text("properties.upgradeSettings.maxSurge"), "%")
+	extra, _ := strconv.Atoi(text) // none if unreadable
+	if isPercentage {
+		extra = (nodes*min(extra, 100) + 99) / 100
+	}
+	return max(0, min(extra, nodes, maxNodes-nodes))
+}
+
+const imageVersion = "properties.virtualMachineProfile.storageProfile.imageReference.version"
+
 // scaleSetOf is the scale set that a pool should have. Its upgrade policy is
-// Automatic, so a new version upgrades nodes in place, where AKS would surge.
+// Automatic, so a new version upgrades all nodes at once, where AKS would go in batches.
 func scaleSetOf(pool *cloud.Resource) doc.Object {
 	properties, cluster := pool.Doc.Object("properties"), pool.Parent
 	nodes, _ := properties.Int("count")
 	if stopped(pool.Doc) {
 		nodes = 0
 	}
-	version, name := patchVersion(properties.Text("orchestratorVersion")), scaleSetName(pool)
+	version, name := pool.Doc.Text(poolVersion), scaleSetName(pool)
 	subnet := cmp.Or(properties.Text("vnetSubnetID"), networkID(cluster)+"/subnets/aks-subnet")
 	profile := doc.Object{
 		"osProfile": doc.Object{"computerNamePrefix": name, "adminUsername": "azureuser"},

@@ -2,27 +2,27 @@ package aks
 
 import (
 	"cmp"
+	"iter"
 	"net/http"
-	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/azsim/azsim/fakearm/internal/catalog"
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/doc"
 	"github.com/azsim/azsim/fakearm/internal/network"
+	"github.com/azsim/azsim/fakearm/internal/rules"
 )
 
 const (
-	powerPath   = "properties.powerState.code"
-	versionPath = "properties.orchestratorVersion"
-	nodeImage   = "AKSUbuntu-2204gen2containerd-202601.13.0"
-	maxNodes    = 1000
+	powerPath = "properties.powerState.code"
+	nodeImage = "AKSUbuntu-2204gen2containerd-202601.13.0"
+	maxNodes  = 1000
 )
 
 var (
-	poolName     = regexp.MustCompile(`^[a-z][a-z0-9]{0,11}$`)
 	poolDefaults = doc.Must(`{"count":1,"vmSize":"Standard_DS2_v2","osDiskSizeGB":128,"osDiskType":"Managed","kubeletDiskType":"OS",
-		"maxPods":250,"type":"VirtualMachineScaleSets","enableAutoScaling":false,"scaleDownMode":"Delete","powerState":{"code":"Running"},
+		"type":"VirtualMachineScaleSets","enableAutoScaling":false,"scaleDownMode":"Delete","powerState":{"code":"Running"},
 		"enableNodePublicIP":false,"mode":"User","osType":"Linux","osSKU":"Ubuntu","enableFIPS":false,"enableEncryptionAtHost":false,
 		"enableUltraSSD":false,"upgradeSettings":{"maxSurge":"10%","maxUnavailable":"0"},
 		"securityProfile":{"sshAccess":"LocalUser","enableVTPM":false,"enableSecureBoot":false}}`)
@@ -30,7 +30,7 @@ var (
 
 func poolKind() *cloud.Kind {
 	return &cloud.Kind{
-		Type: clusterType + "/agentPools", Dialect: dialect,
+		Type: poolType, Dialect: dialect,
 		Put: putPool, Patch: cloud.Unsupported, Delete: deletePool, Render: renderPool,
 		Actions: map[string]cloud.Handler{"post abort": abort},
 	}
@@ -53,29 +53,77 @@ func checkPool(c *cloud.Cloud, name string, existing *cloud.Resource, sent, clus
 	}
 	properties := old.Merged(sent)
 	properties.Fill(poolDefaults)
+	properties.Default("maxPods", defaultMaxPods(cluster.Object("properties.networkProfile"), properties))
 	properties.Default("orchestratorVersion", cluster.Text("properties.kubernetesVersion"))
+	properties["currentOrchestratorVersion"] = resolveVersion(properties.Text("orchestratorVersion"),
+		old.Text("currentOrchestratorVersion"), cluster.Text(clusterVersion))
 	if existing != nil && old.Bool("enableAutoScaling") && properties.Bool("enableAutoScaling") {
 		properties.Keep(old, "count") // it is the autoscaler's
 	}
 	nodes, whole := properties.Int("count")
 	_, knownSize := catalog.LookupSize(properties.Text("vmSize"))
 	switch {
-	case !poolName.MatchString(name):
-		return nil, cloud.BadRequest("InvalidParameter", "The agent pool name '%s' is not valid. It must start with a lowercase letter, "+
-			"have at most 12 characters, and hold only lowercase letters and digits.", name)
 	case !whole || nodes < 0 || nodes > maxNodes:
 		return nil, cloud.BadRequest("InvalidParameter", "The value of parameter agentPoolProfile.count is invalid. It must be between 0 and %d.", maxNodes)
 	case !knownSize:
 		return nil, cloud.BadRequest("VMSizeNotSupported", "Virtual Machine size: '%s' is not supported.", properties.Text("vmSize"))
-	case existing != nil && !old.Is("vmSize", properties.Text("vmSize")):
-		return nil, cloud.BadRequest("PropertyChangeNotAllowed", "Changing property 'agentPoolProfile.vmSize' is not allowed.")
 	}
-	return doc.Object{"properties": properties}, network.CheckReferences(c, name, cluster.Text("location"), doc.Object{"subnet": doc.Ref(properties.Text("vnetSubnetID"))})
+	subnet := doc.Object{"subnet": doc.Ref(properties.Text("vnetSubnetID"))}
+	return doc.Object{"properties": properties}, network.CheckReferences(c, name, cluster.Text("location"), subnet)
+}
+
+// defaultMaxPods depends on where pods get their addresses (documented).
+func defaultMaxPods(networkProfile, pool doc.Object) int {
+	switch {
+	case networkProfile.Is("networkPlugin", "kubenet") || pool.Text("podSubnetID") != "":
+		return 110
+	case networkProfile.Is("networkPlugin", "azure") && !networkProfile.Is("networkPluginMode", "overlay"):
+		return 30
+	}
+	return 250
+}
+
+// poolsAfter yields the pools of a cluster, which may be nil, as they will be once some are written.
+func poolsAfter(cluster *cloud.Resource, written []rules.Part) iter.Seq[rules.Part] {
+	all := slices.Clone(written)
+	if cluster != nil {
+		for _, pool := range cluster.Children("agentPools") {
+			replaces := func(part rules.Part) bool { return strings.EqualFold(part.Name, pool.Leaf()) }
+			if pool.State != cloud.Deleting && !slices.ContainsFunc(written, replaces) {
+				all = append(all, rules.Part{Name: pool.Leaf(), Doc: pool.Doc})
+			}
+		}
+	}
+	return slices.Values(all)
+}
+
+// checkPoolRules applies the table of rules to the pools that a request writes. The cluster is nil if it is new.
+func checkPoolRules(q *cloud.Request, cluster *cloud.Resource, clusterDoc doc.Object, written ...rules.Part) *cloud.Error {
+	all := poolsAfter(cluster, written)
+	for _, pool := range written {
+		w := rules.Write{
+			Request: q, Type: poolType, Name: pool.Name, New: pool.Doc, Parent: clusterDoc,
+			Related: all, DefaultVersion: hasDefaultVersion(cluster),
+		}
+		if cluster != nil {
+			if existing := cluster.Child("agentPools", pool.Name); existing != nil {
+				w.Old = existing.Doc.Clone()
+				w.Old.Set("properties.count", count(existing))
+			}
+		}
+		if err := rules.Check(w); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func putPool(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 	updated, err := checkPool(q.Cloud, q.Path.Leaf(), q.Resource, q.Body.Object("properties"), q.Parent.Doc)
 	if err = cmp.Or(checkIdle(q.Parent, q.Resource), err); err != nil {
+		return nil, err
+	}
+	if err := checkPoolRules(q, q.Parent, q.Parent.Doc, rules.Part{Name: q.Path.Leaf(), Doc: updated}); err != nil {
 		return nil, err
 	}
 	state, duration := cloud.Updating, "agentPool.update"
@@ -88,7 +136,7 @@ func putPool(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 		state = "Starting"
 	case nodes != count(q.Resource):
 		state = "Scaling"
-	case updated.Text(versionPath) != q.Old().Text(versionPath):
+	case updated.Text(poolVersion) != q.Old().Text(poolVersion):
 		state = "Upgrading"
 	}
 	r := q.Store(updated)
@@ -146,29 +194,6 @@ func renderPool(r *cloud.Resource, view doc.Object) {
 	if properties.Set("count", count(r)); stopped(r.Doc) {
 		properties.Set("count", 0)
 	}
-	properties["currentOrchestratorVersion"], properties["nodeImageVersion"] = patchVersion(view.Text(versionPath)), nodeImage
+	properties["nodeImageVersion"] = nodeImage
 	properties["eTag"] = r.Cloud().GUID(r.Key, string(r.Doc.JSON()))
-}
-
-// upgradeProfileKind offers no upgrades: the fake has no catalogue of versions.
-func upgradeProfileKind(owner string, describe func(*cloud.Resource) doc.Object) *cloud.Kind {
-	return &cloud.Kind{
-		Type: owner + "/upgradeProfiles", Dialect: dialect,
-		Find: func(q *cloud.Request) (*cloud.Resource, *cloud.Error) { return q.Parent, nil },
-		Put:  cloud.Unsupported, Delete: cloud.Unsupported,
-		Get: func(q *cloud.Request) (*cloud.Response, *cloud.Error) {
-			return cloud.OK(doc.Object{"id": q.Path.ID, "name": "default", "type": q.Path.FullType(), "properties": describe(q.Resource)}), nil
-		},
-	}
-}
-
-func poolUpgrades(pool *cloud.Resource) doc.Object {
-	return doc.Object{
-		"kubernetesVersion": patchVersion(pool.Doc.Text(versionPath)), "osType": pool.Doc.Text("properties.osType"), "latestNodeImageVersion": nodeImage,
-	}
-}
-
-func clusterUpgrades(cluster *cloud.Resource) doc.Object {
-	version := patchVersion(cluster.Doc.Text("properties.kubernetesVersion"))
-	return doc.Object{"controlPlaneProfile": doc.Object{"kubernetesVersion": version, "osType": "Linux"}}
 }

@@ -24,6 +24,8 @@ type Config struct {
 	PageSize  int
 	// InvalidDomains decides what [Cloud.Domain] returns.
 	InvalidDomains bool
+	// Screen may refuse a request that has found its handler, and may tidy its body.
+	Screen func(*Request) *Error
 	// OnEvent may be nil.
 	OnEvent func(Event)
 }
@@ -48,8 +50,8 @@ type Cloud struct {
 	written map[string]bool
 
 	resources map[string]*Resource
-	all       shelf
-	byType    map[typeKey]*shelf
+	all       resourceList
+	byType    map[typeKey]*resourceList
 
 	queue      queue
 	operations map[string]*Operation
@@ -62,7 +64,7 @@ func New(config Config, now time.Time) *Cloud {
 	return &Cloud{
 		config: config, now: now, version: 1,
 		kinds: map[string]*Kind{}, namespaces: map[string]bool{}, written: map[string]bool{},
-		resources: map[string]*Resource{}, byType: map[typeKey]*shelf{},
+		resources: map[string]*Resource{}, byType: map[typeKey]*resourceList{},
 		operations: map[string]*Operation{}, running: map[*Operation]struct{}{},
 	}
 }

@@ -56,8 +56,12 @@ func (c *Cloud) handle(q *Request) (*Response, *Kind, *Error) {
 		c.version++
 	}
 	kind := c.kindOf(q.Path.FullType())
+	q.Modelled = kind.Modelled()
 	var response *Response
 	handler, err := c.route(q, kind)
+	if err == nil {
+		err = c.config.Screen(q)
+	}
 	if err == nil {
 		response, err = handler(q)
 	}
@@ -167,10 +171,11 @@ func (c *Cloud) routeTail(q *Request, kind *Kind) (Handler, *Error) {
 	}
 	if q.Method == http.MethodGet {
 		items := c.kindOf(q.collectionType())
+		q.Modelled = items.Modelled()
 		if items.List != nil {
 			return items.List, nil
 		}
-		if items.Modelled() || c.listsStorage(q) {
+		if q.Modelled || c.listsStorage(q) {
 			return list, nil
 		}
 	}

@@ -18,6 +18,8 @@ type Error struct {
 	RetryAfter            time.Duration
 	// Gateway marks an error of Resource Manager's own, which no provider reshapes.
 	Gateway bool
+	// Bare marks an error that has no envelope, wherever it arises.
+	Bare bool
 
 	// gap names what the fake lacks, if that is the reason for the error.
 	gap string
@@ -98,7 +100,7 @@ func (e *Error) response(dialect *Dialect) *Response {
 		response.SetHeader("X-Ms-Failure-Cause", "gateway")
 	}
 	body := doc.Object{"error": e.object(dialect)}
-	if dialect.BareErrors {
+	if dialect.BareErrors || e.Bare {
 		body = e.object(dialect)
 		body["subcode"] = ""
 	}

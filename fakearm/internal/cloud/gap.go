@@ -27,10 +27,17 @@ type Gap struct {
 
 // NotModelled refuses what Azure would do and the fake cannot.
 func NotModelled(what string) *Error {
-	err := Errorf(http.StatusNotImplemented, "NotImplemented", "fakearm does not model %s.", what).FromGateway()
-	err.gap = what
-	return err
+	return Errorf(http.StatusNotImplemented, "NotImplemented", "fakearm does not model %s.", what).FromGateway().AsGap(what)
 }
+
+// AsGap marks the error as caused by something that the fake lacks, or may lack.
+func (e *Error) AsGap(what string) *Error {
+	e.gap = what
+	return e
+}
+
+// NoteStored notes that the fake keeps a part of the request without knowing what it means.
+func (q *Request) NoteStored(what string) { q.Cloud.noteGap(q.Cause, what, true) }
 
 // Gaps returns those that requests have met, oldest first.
 func (c *Cloud) Gaps() []Gap { return slices.Clone(c.gaps) }
@@ -80,9 +87,8 @@ func (c *Cloud) CheckNamespace(namespace string) *Error {
 	if c.namespaces[strings.ToLower(namespace)] || catalog.IsProvider(namespace) {
 		return nil
 	}
-	err := Errorf(http.StatusNotFound, "InvalidResourceNamespace", "The resource namespace '%s' is invalid.", namespace)
-	err.gap = "the provider " + namespace
-	return err.FromGateway()
+	return Errorf(http.StatusNotFound, "InvalidResourceNamespace", "The resource namespace '%s' is invalid.", namespace).
+		FromGateway().AsGap("the provider " + namespace)
 }
 
 // checkStorable refuses a request for a type without a model, unless storage can answer it truthfully.

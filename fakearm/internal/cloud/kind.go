@@ -51,6 +51,8 @@ type Dialect struct {
 	ChildMissing func(armpath.Path) *Error
 	// EtagMismatch is the 412 for a wrong If-Match.
 	EtagMismatch func(r *Resource, sent string) *Error
+	// Retag gives a resource that has an etag a new one.
+	Retag func(*Resource)
 }
 
 var (

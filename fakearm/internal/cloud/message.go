@@ -30,6 +30,8 @@ type Request struct {
 	// a PUT that creates; for a list it is what holds the items.
 	Cloud            *Cloud
 	Parent, Resource *Resource
+	// Modelled is whether the type, or for a list that of the items, has a model.
+	Modelled bool
 
 	begun *Operation
 }
@@ -68,6 +70,8 @@ type Response struct {
 	// Items and NextLink are a list's, from which Body was made.
 	Items    [][]byte
 	NextLink string
+	// Instances is how many of a scale set's instances the request touched.
+	Instances int
 	// Operation is the one that the client is told to poll.
 	Operation *Operation
 }

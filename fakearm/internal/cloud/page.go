@@ -84,15 +84,15 @@ func (q *Request) collectionType() string {
 }
 
 // Members returns the resources that a list asks for, oldest first.
-func (q *Request) Members() []*Resource { return q.shelf().list() }
+func (q *Request) Members() []*Resource { return q.collection().list() }
 
-func (q *Request) shelf() *shelf {
+func (q *Request) collection() *resourceList {
 	key := typeKey{strings.ToLower(q.Path.Subscription), strings.ToLower(q.collectionType())}
 	found := q.Resource.children[key.fullType]
 	if q.Resource.Parent == nil {
 		found = q.Cloud.byType[key]
 	}
-	return cmp.Or(found, &shelf{})
+	return cmp.Or(found, &resourceList{})
 }
 
-func list(q *Request) (*Response, *Error) { return q.Page(q.shelf().items, (*Resource).JSON) }
+func list(q *Request) (*Response, *Error) { return q.Page(q.collection().items, (*Resource).JSON) }

@@ -43,8 +43,8 @@ type Resource struct {
 	gone       bool
 	draws      int
 	begun      int
-	held       shelf
-	children   map[string]*shelf // held, by full type in lower case
+	held       resourceList
+	children   map[string]*resourceList // held, by full type in lower case
 	operations []*Operation
 	references []*Resource
 	referrers  map[*Resource]struct{}
@@ -54,21 +54,21 @@ type Resource struct {
 
 type typeKey struct{ subscription, fullType string }
 
-// shelf holds resources in the order of their creation. Removal leaves a gap
+// resourceList holds resources in the order of their creation. Removal leaves a gap
 // until half are gaps, so it takes constant time on average.
-type shelf struct {
+type resourceList struct {
 	items []*Resource
 	gaps  int
 }
 
-func (s *shelf) noteRemoval() (empty bool) {
+func (s *resourceList) noteRemoval() (empty bool) {
 	if s.gaps++; s.gaps*2 >= len(s.items) {
 		s.items, s.gaps = s.list(), 0
 	}
 	return len(s.items) == 0
 }
 
-func (s *shelf) list() []*Resource {
+func (s *resourceList) list() []*Resource {
 	if s == nil || len(s.items) == 0 {
 		return nil
 	}
@@ -81,16 +81,16 @@ func (s *shelf) list() []*Resource {
 	return present
 }
 
-func shelve[K comparable](shelves map[K]*shelf, key K, r *Resource) {
-	if shelves[key] == nil {
-		shelves[key] = &shelf{}
+func addTo[K comparable](lists map[K]*resourceList, key K, r *Resource) {
+	if lists[key] == nil {
+		lists[key] = &resourceList{}
 	}
-	shelves[key].items = append(shelves[key].items, r)
+	lists[key].items = append(lists[key].items, r)
 }
 
-func unshelve[K comparable](shelves map[K]*shelf, key K) {
-	if shelves[key].noteRemoval() {
-		delete(shelves, key)
+func removeFrom[K comparable](lists map[K]*resourceList, key K) {
+	if lists[key].noteRemoval() {
+		delete(lists, key)
 	}
 }
 
@@ -139,13 +139,13 @@ func (r *Resource) Add(suffix string, document doc.Object) *Resource {
 		Created: c.now, Creator: c.cause.Caller, cloud: c, sequence: c.next(),
 	}
 	if r.children == nil {
-		r.children = map[string]*shelf{}
+		r.children = map[string]*resourceList{}
 	}
 	c.resources[r.Key], c.resources[child.Key] = r, child
 	c.all.items, r.held.items = append(c.all.items, child), append(r.held.items, child)
 	key := child.typeKey()
-	shelve(r.children, key.fullType, child)
-	shelve(c.byType, key, child)
+	addTo(r.children, key.fullType, child)
+	addTo(c.byType, key, child)
 	if !child.Kind.Modelled() && len(c.written) < maxGaps {
 		c.written[key.fullType] = true
 	}
@@ -173,8 +173,8 @@ func (c *Cloud) Remove(r *Resource) {
 	c.all.noteRemoval()
 	r.Parent.held.noteRemoval()
 	key := r.typeKey()
-	unshelve(c.byType, key)
-	unshelve(r.Parent.children, key.fullType)
+	removeFrom(c.byType, key)
+	removeFrom(r.Parent.children, key.fullType)
 	if r.Parent.Parent == nil && len(r.Parent.children) == 0 && len(r.Parent.Doc) == 0 {
 		delete(c.resources, r.Parent.Key)
 	}
@@ -192,6 +192,18 @@ func (c *Cloud) Remove(r *Resource) {
 	}
 	if r.Kind.Removed != nil {
 		r.Kind.Removed(r)
+	}
+}
+
+// SetTags replaces the resource's tags from outside its provider; nil removes them. A change moves the
+// etag, as the provider's own PATCH does (assumed), so that a conditional PUT cannot undo it.
+func (r *Resource) SetTags(tags doc.Object) {
+	changed := !doc.Equal(r.Doc.Object("tags").Clone(), tags.Clone())
+	if r.Doc.Delete("tags"); tags != nil {
+		r.Doc.Set("tags", tags)
+	}
+	if retag := r.Kind.dialect().Retag; changed && retag != nil && r.Etag != "" {
+		retag(r)
 	}
 }
 
@@ -275,10 +287,12 @@ func (r *Resource) JSON() []byte {
 	return r.json
 }
 
-// Facts are what inspection tells about a machine or a scale set.
+// Facts are what a provider tells others about a resource, beyond its document.
 type Facts struct {
 	Capacity                                                     int
 	PowerState, ComputerName, Size, Zone, ScaleSetID, CustomData string
+	// ReservedFor is the ID of the virtual machine that a network interface is being kept for.
+	ReservedFor string
 }
 
 // Facts returns what the resource's provider has to say.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/doc"
+	"github.com/azsim/azsim/fakearm/internal/rules"
 )
 
 // machineActions serve virtual machines and instances alike.
@@ -49,7 +50,7 @@ func actOnMachine(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 
 func simulateEviction(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 	m := machineOf(q.Resource)
-	if !isSpot(m.profile()) {
+	if !rules.IsSpot(m.profile()) {
 		return nil, notAllowed("Operation 'simulateEviction' is allowed only for Spot Virtual Machines")
 	}
 	if m.evictable() {
@@ -126,7 +127,7 @@ func (s *scaleSet) chosen(q *cloud.Request, required bool) ([]*machine, *cloud.E
 	for _, id := range ids {
 		m := s.member(id)
 		if m == nil {
-			return nil, invalid("instanceIds", "The provided instanceId %s is not an active Virtual Machine Scale Set VM instanceId.", id)
+			return nil, rules.InactiveInstance(id)
 		}
 		if !seen[m] {
 			machines, seen[m] = append(machines, m), true
@@ -144,6 +145,11 @@ func actOnSet(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 	machines, err := s.chosen(q, !ok)
 	if err != nil {
 		return nil, err
+	}
+	// One recording has the etag move by two over an upgrade with nothing to do, a stop, a start and a
+	// restart. It is assumed that the two are those which change what power the machines are to have.
+	if a.after != "" && a != actions["restart"] {
+		retag(s.Resource)
 	}
 	op := s.begin(q)
 	for _, m := range machines {
@@ -189,6 +195,7 @@ func setServiceState(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 
 // charged says how many instances a request touched (recorded).
 func charged(response *cloud.Response, instances int) *cloud.Response {
+	response.Instances = instances
 	response.SetHeader("X-Ms-Request-Charge", doc.Scalar(instances))
 	return response
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/azsim/azsim/fakearm/internal/authorization"
 	"github.com/azsim/azsim/fakearm/internal/catalog"
 	"github.com/azsim/azsim/fakearm/internal/cloud"
-	"github.com/azsim/azsim/fakearm/internal/doc"
 )
 
 const (
@@ -39,7 +38,10 @@ type provider struct {
 	allocated map[string]int
 }
 
-var dialect = &cloud.Dialect{Status: "operations", Timed: true, ChildMissing: func(armpath.Path) *cloud.Error { return entityNotFound() }}
+var dialect = &cloud.Dialect{
+	Status: "operations", Timed: true, Retag: retag,
+	ChildMissing: func(armpath.Path) *cloud.Error { return entityNotFound() },
+}
 
 func entityNotFound() *cloud.Error {
 	return cloud.Errorf(http.StatusNotFound, "NotFound", "The entity was not found in this Azure location.")
@@ -70,17 +72,6 @@ func Register(c *cloud.Cloud, config Config, directory *authorization.Directory)
 	c.Register(&cloud.Kind{Type: maintenanceType})
 }
 
-// checkUnchanged refuses to change members that are fixed at creation (recorded for priority).
-func checkUnchanged(old, updated doc.Object, paths ...string) *cloud.Error {
-	for _, path := range paths {
-		if old != nil && !strings.EqualFold(string(doc.Object{"": old.Get(path)}.JSON()), string(doc.Object{"": updated.Get(path)}.JSON())) {
-			name := strings.TrimPrefix(path, "properties.")
-			return cloud.Conflict("PropertyChangeNotAllowed", "Changing property '%s' is not allowed.", name).At(name)
-		}
-	}
-	return nil
-}
-
 func checkNotDeleting(r *cloud.Resource, operation string) *cloud.Error {
 	if r != nil && r.State == cloud.Deleting {
 		return notAllowed("Operation '%s' is not allowed on '%s' since it is marked for deletion. "+
@@ -94,9 +85,11 @@ func (p *provider) checkPlacement(region, sizeName string, zones []string) (cata
 	if !ok {
 		return size, invalid("vmSize", "The value '%s' provided for the VM size is not valid.", sizeName)
 	}
-	if p.restricted(sizeName) {
-		return size, cloud.Conflict("SkuNotAvailable", "The requested VM size for resource 'Following SKUs have failed for Capacity Restrictions: %s' "+
-			"is currently not available in location '%s'. Please try another size or deploy to a different location or different zone.", sizeName, region)
+	isRestricted := func(zone string) bool { return p.restricted(sizeName, region, zone) }
+	if isRestricted("") || slices.ContainsFunc(zones, isRestricted) {
+		return size, cloud.Conflict("SkuNotAvailable", "The requested VM size for resource 'Following SKUs have failed for "+
+			"Capacity Restrictions: %s' is currently not available in location '%s'. Please try another size or deploy to a "+
+			"different location or different zone.", sizeName, region)
 	}
 	for _, zone := range zones {
 		if !slices.Contains([]string{"1", "2", "3"}, zone) {
@@ -109,8 +102,12 @@ func (p *provider) checkPlacement(region, sizeName string, zones []string) (cata
 	return size, nil
 }
 
-func (p *provider) restricted(size string) bool {
-	return slices.ContainsFunc(p.RestrictedSizes, func(name string) bool { return strings.EqualFold(name, size) })
+// restricted reports whether a size is barred from a zone or, if that is empty, from the whole region.
+func (p *provider) restricted(size, region, zone string) bool {
+	return slices.ContainsFunc(p.RestrictedSizes, func(entry string) bool {
+		name, place, _ := strings.Cut(entry, "@")
+		return strings.EqualFold(name, size) && (place == "" || place == region || place == region+"/"+zone)
+	})
 }
 
 func quotaKey(subscription, region string) string {

@@ -11,14 +11,18 @@ import (
 
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/doc"
+	"github.com/azsim/azsim/fakearm/internal/network"
+	"github.com/azsim/azsim/fakearm/internal/rules"
 )
 
 // An instance of a uniform set stores only what a PUT can set on it: protection,
-// tags and attached disks. The rest of its view comes from its model.
+// tags, attached disks and a network configuration of its own. The rest of its view
+// comes from its model.
 
 const (
 	instanceType  = namespace + "/virtualMachineScaleSets/virtualMachines"
 	dataDisksPath = "properties.storageProfile.dataDisks"
+	ownNetwork    = "properties.networkProfileConfiguration.networkInterfaceConfigurations"
 )
 
 func instanceKind() *cloud.Kind {
@@ -43,8 +47,8 @@ func findInstance(q *cloud.Request) (*cloud.Resource, *cloud.Error) {
 	if m := s.member(id); m != nil {
 		return m.Resource, nil
 	}
-	if q.Method == http.MethodPut {
-		return nil, entityNotFound()
+	if q.Method == http.MethodPut && q.Path.Tail == "" {
+		return nil, rules.InactiveInstance(id)
 	}
 	return nil, nil
 }
@@ -102,9 +106,6 @@ func listSetInterfaces(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 
 func putInstance(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 	m := machineOf(q.Resource)
-	if err := checkNotDeleting(m.Resource, "update"); err != nil {
-		return nil, err
-	}
 	updated := m.Doc.Clone()
 	updated.Keep(q.Body, "tags", protection)
 	if q.Body.Has(dataDisksPath) && m.uniform() {
@@ -122,13 +123,51 @@ func putInstance(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 		}
 		updated.Set(dataDisksPath, doc.Array(attached))
 	}
+	reconnects, err := m.checkNetwork(q, updated)
+	if err != nil {
+		return nil, err
+	}
 	if !doc.Equal(m.Doc, updated) {
 		retag(m.Resource)
 	}
 	m.Doc = updated
 	m.Link()
+	if reconnects {
+		network.Restamp(m.Resource, m.templates())
+	}
 	m.act(q.Begin(m.Resource, retryAfter), update)
 	return q.Written(m.Resource), nil
+}
+
+// templates returns what an instance's network interfaces are made from.
+func (m *machine) templates() []doc.Object {
+	if m.Doc.Has(ownNetwork) {
+		return m.Doc.Objects(ownNetwork)
+	}
+	return m.model.profile.Objects(templatesPath)
+}
+
+// checkNetwork puts the request's network configuration in the instance's next document, and reports
+// whether it is a change. This is how the cloud provider has a node join and leave a backend pool.
+func (m *machine) checkNetwork(q *cloud.Request, updated doc.Object) (bool, *cloud.Error) {
+	templates := q.Body.Objects(ownNetwork)
+	if len(templates) == 0 {
+		return false, nil
+	} else if !m.uniform() {
+		return false, cloud.NotModelled("networkProfileConfiguration on a member of a Flexible scale set")
+	}
+	completeTemplates(templates)
+	if doc.Equal(templates, m.templates()) {
+		return false, nil
+	}
+	updated.Set(ownNetwork, doc.Array(templates))
+	old := doc.Object{}
+	old.Set(ownNetwork, doc.Array(m.templates()))
+	return true, cmp.Or(
+		network.CheckReferences(q.Cloud, m.ID, m.Region(), updated),
+		network.CheckTemplates(q.Cloud, templates, 0),
+		rules.Check(rules.Write{Request: q, Type: instanceType, ID: m.ID, Name: m.Leaf(), Old: old, New: updated}),
+	)
 }
 
 func (m *machine) instanceName() string { return m.set.Name + "_" + m.Leaf() }
@@ -179,7 +218,7 @@ func renderInstance(r *cloud.Resource, view doc.Object) {
 	properties["vmId"], properties["timeCreated"] = r.GUID("vm"), cloud.Timestamp(r.Created)
 	properties["hardwareProfile"], properties["storageProfile"] = doc.Object{"vmSize": m.size.Name}, m.instanceStorage()
 	properties["resilientVMDeletionStatus"] = "Disabled"
-	properties["networkProfileConfiguration"] = doc.Object{"networkInterfaceConfigurations": doc.Array(m.model.profile.List(templatesPath))}
+	view.Set(ownNetwork, doc.Array(m.templates()))
 	interfaces := []any{}
 	for _, nic := range r.Children("networkInterfaces") {
 		interfaces = append(interfaces, doc.Ref(nic.ID))

@@ -8,6 +8,7 @@ import (
 	"github.com/azsim/azsim/fakearm/internal/catalog"
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/doc"
+	"github.com/azsim/azsim/fakearm/internal/rules"
 )
 
 // Power states.
@@ -170,6 +171,7 @@ func (m *machine) boot(op *cloud.Operation, duration time.Duration) {
 		case failure.Cancels() && m.set != nil && m.rest.state == "":
 			m.Cloud().Remove(m.Resource)
 		case failure != nil && !failsInGuest(failure):
+			reserveInterfaces(m.Cloud(), m.Doc, m.ID)
 			m.fail(op, failure)
 		default:
 			m.become(op, cloud.Creating, running, nil)
@@ -325,7 +327,7 @@ func (m *machine) evictable() bool {
 			return false
 		}
 	}
-	return isSpot(m.profile()) && !m.spare && m.State != cloud.Deleting && m.power != deallocated
+	return rules.IsSpot(m.profile()) && !m.spare && m.State != cloud.Deleting && m.power != deallocated
 }
 
 // Evict evicts a spot machine, or up to count machines of a spot scale set, chosen by the seed.

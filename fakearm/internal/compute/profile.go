@@ -36,18 +36,6 @@ func isWindows(profile doc.Object) bool {
 		strings.Contains(strings.ToLower(profile.Text("storageProfile.imageReference.publisher")), "windows")
 }
 
-// isSpot also knows the priority by its old name.
-func isSpot(profile doc.Object) bool {
-	return profile.Is("priority", "Spot") || profile.Is("priority", "Low")
-}
-
-func checkPriority(old, updated doc.Object) *cloud.Error {
-	if isSpot(old) == isSpot(updated) {
-		return nil
-	}
-	return checkUnchanged(old, updated, "priority")
-}
-
 func completeProfile(profile doc.Object, premium bool) *cloud.Error {
 	osType, diskSize, configuration := "Linux", 30, linuxDefaults
 	if isWindows(profile) {
@@ -80,13 +68,17 @@ func completeProfile(profile doc.Object, premium bool) *cloud.Error {
 	if profile.Is("priority", "Spot") {
 		profile.Default("evictionPolicy", "Deallocate")
 	}
-	for _, nic := range profile.Objects(templatesPath) {
+	completeTemplates(profile.Objects(templatesPath))
+	return nil
+}
+
+func completeTemplates(templates []doc.Object) {
+	for _, nic := range templates {
 		nic.Fill(nicDefaults)
 		for _, configuration := range nic.Objects("properties.ipConfigurations") {
 			configuration.Default("properties.privateIPAddressVersion", "IPv4")
 		}
 	}
-	return nil
 }
 
 // merge applies a PUT or a PATCH. Compute keeps what either leaves out
@@ -98,6 +90,10 @@ func merge(q *cloud.Request, profilePath string) doc.Object {
 		merged.Set(path, image.Clone())
 	}
 	merged.Delete(path+".exactVersion", "resources", "properties.timeCreated", "properties.instanceView")
+	// Terraform always sends this, and takes an empty one that comes back for a change (inferred).
+	if len(merged.Object("properties.additionalCapabilities")) == 0 {
+		merged.Delete("properties.additionalCapabilities")
+	}
 	return merged
 }
 

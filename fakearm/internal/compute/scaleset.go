@@ -11,6 +11,7 @@ import (
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/doc"
 	"github.com/azsim/azsim/fakearm/internal/network"
+	"github.com/azsim/azsim/fakearm/internal/rules"
 )
 
 const (
@@ -211,7 +212,8 @@ func (s *scaleSet) check(q *cloud.Request, updated doc.Object) (capacity int, si
 	}
 	profile := properties.Object("virtualMachineProfile")
 	if profile == nil {
-		if !properties.Is("orchestrationMode", "Flexible") || capacity > s.capacity {
+		err = rules.CheckDocument(q, updated)
+		if err == nil && (!properties.Is("orchestrationMode", "Flexible") || capacity > s.capacity) {
 			err = invalid("virtualMachineProfile", "Required parameter 'virtualMachineProfile' is missing (null).")
 		}
 		return capacity, size, err
@@ -224,8 +226,7 @@ func (s *scaleSet) check(q *cloud.Request, updated doc.Object) (capacity int, si
 	return capacity, size, cmp.Or(
 		completeProfile(profile, size.Premium),
 		checkExtensions(profile),
-		checkPriority(q.Old().Object(profilePath), profile),
-		checkUnchanged(q.Old().Object(profilePath), profile, "osProfile.computerNamePrefix"),
+		rules.CheckDocument(q, updated),
 		checkUpgradePolicy(properties),
 		network.CheckReferences(q.Cloud, q.Path.ID, region, profile),
 		network.CheckTemplates(q.Cloud, profile.Objects(templatesPath), more),
@@ -234,7 +235,7 @@ func (s *scaleSet) check(q *cloud.Request, updated doc.Object) (capacity int, si
 }
 
 func completeSet(q *cloud.Request, updated doc.Object, capacity int) *cloud.Error {
-	properties, old := updated.Object("properties"), q.Old()
+	properties := updated.Object("properties")
 	if properties.Is("orchestrationMode", "Flexible") {
 		properties.Fill(flexibleDefaults)
 	} else {
@@ -256,12 +257,7 @@ func completeSet(q *cloud.Request, updated doc.Object, capacity int) *cloud.Erro
 	properties.Object("upgradePolicy.rollingUpgradePolicy").Fill(rollingDefaults)
 	properties.Object("upgradePolicy.automaticOSUpgradePolicy").Fill(doc.Object{"useRollingUpgradePolicy": false})
 	properties.Object("automaticRepairsPolicy").Fill(doc.Object{"repairAction": "Replace"})
-	for _, zone := range old.Texts("zones") {
-		if !slices.Contains(updated.Texts("zones"), zone) { // zones can be added (documented)
-			return checkUnchanged(old, updated, "zones")
-		}
-	}
-	return checkUnchanged(old, updated, "properties.orchestrationMode", "extendedLocation")
+	return nil
 }
 
 func deleteScaleSet(q *cloud.Request) (*cloud.Response, *cloud.Error) {
@@ -293,7 +289,7 @@ func deleteScaleSet(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 			s.Cloud().Remove(s.Resource)
 		}
 	})
-	return q.Accepted(op), nil
+	return charged(q.Accepted(op), len(s.members)), nil
 }
 
 func renderScaleSet(r *cloud.Resource, view doc.Object) {

@@ -3,6 +3,7 @@ package compute
 import (
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/azsim/azsim/fakearm/internal/catalog"
@@ -61,11 +62,17 @@ func (p *provider) machineSKU(region string, size catalog.Size) doc.Object {
 		"AcceleratedNetworkingEnabled", flag[size.Cores > 1 && size.Name[len("Standard_")] != 'B'], "LowPriorityCapable", "True",
 		"HyperVGenerations", "V1,V2", "CpuArchitectureType", architecture, "MaxDataDiskCount", strconv.Itoa(min(2*size.Cores, 32)))
 	result["tier"], result["size"], result["family"] = "Standard", size.Name[len("Standard_"):], size.Family
-	if p.restricted(size.Name) {
-		result["restrictions"] = []any{doc.Object{
-			"type": "Location", "values": []any{region}, "reasonCode": "NotAvailableForSubscription",
-			"restrictionInfo": doc.Object{"locations": []any{region}},
-		}}
+	restriction := doc.Object{
+		"type": "Location", "values": []any{region}, "reasonCode": "NotAvailableForSubscription",
+		"restrictionInfo": doc.Object{"locations": []any{region}},
+	}
+	barred := slices.DeleteFunc(catalog.Zones(region), func(zone string) bool { return !p.restricted(size.Name, region, zone) })
+	if p.restricted(size.Name, region, "") {
+		result["restrictions"] = []any{restriction}
+	} else if len(barred) > 0 {
+		restriction["type"] = "Zone"
+		restriction.Set("restrictionInfo.zones", doc.Array(barred))
+		result["restrictions"] = []any{restriction}
 	}
 	return result
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // applyModel brings a member up to its set's latest model. It keeps the custom
-// data that it booted with.
+// data that it booted with, and loses any network configuration of its own (assumed).
 func (m *machine) applyModel() {
 	if m.set == nil || m.model == nil || m.model == m.set.model {
 		return
@@ -24,13 +24,10 @@ func (m *machine) applyModel() {
 	if !m.uniform() {
 		m.Doc.Set(sizePath, m.size.Name)
 		m.Doc.Ensure("properties").Keep(m.model.profile, "storageProfile.imageReference")
-	} else if !doc.Equal(old.profile.Get(templatesPath), m.model.profile.Get(templatesPath)) {
-		for _, nic := range m.Children("networkInterfaces") {
-			m.Cloud().Remove(nic)
-		}
-		for _, template := range m.set.Doc.Objects(profilePath + "." + templatesPath) {
-			network.Stamp(m.Resource, "/networkInterfaces/"+template.Text("name"), template)
-		}
+	} else if m.Doc.Has(ownNetwork) || !doc.Equal(old.profile.Get(templatesPath), m.model.profile.Get(templatesPath)) {
+		m.Doc.Delete(ownNetwork)
+		m.Link()
+		network.Restamp(m.Resource, m.set.Doc.Objects(profilePath+"."+templatesPath))
 	}
 }
 

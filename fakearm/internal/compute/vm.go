@@ -11,6 +11,8 @@ import (
 	"github.com/azsim/azsim/fakearm/internal/catalog"
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/doc"
+	"github.com/azsim/azsim/fakearm/internal/network"
+	"github.com/azsim/azsim/fakearm/internal/rules"
 )
 
 const (
@@ -46,6 +48,7 @@ func (p *provider) putVirtualMachine(q *cloud.Request) (*cloud.Response, *cloud.
 	p.directory.Identify(r, old)
 	op := q.Begin(r, retryAfter)
 	if old == nil {
+		reserveInterfaces(q.Cloud, updated, "")
 		m := p.newVirtualMachine(r, size)
 		if set := q.Cloud.Find(updated.Text(scaleSetPath)); set != nil {
 			scaleSetOf(set).enrol(m)
@@ -90,22 +93,35 @@ func (p *provider) checkVirtualMachine(q *cloud.Request, updated doc.Object) (si
 	if q.Resource != nil {
 		m := machineOf(q.Resource)
 		more -= m.size.Cores
-		if m.power != deallocated && checkUnchanged(old, updated, "properties.billingProfile") != nil {
+		if m.power != deallocated && rules.Differs(old, updated, "properties.billingProfile") {
 			const message = "Billing Profile change is not allowed when the VM '%s' is currently allocated. Please deallocate and try again."
 			err = notAllowed(message, m.Name).Because("OperationNotAllowed", message, m.Name).At(m.Name)
 			err.Details[0].Target = m.Name
 			return size, err
 		}
 	}
-	return size, cmp.Or(
-		checkPriority(old.Object("properties"), updated.Object("properties")),
-		checkUnchanged(old, updated, "zones", "properties.osProfile.customData", "properties.osProfile.adminUsername",
-			"properties.availabilitySet.id", scaleSetPath, "properties.storageProfile.osDisk.createOption"),
-		checkAttachments(q, updated),
-		checkDisks(q, q.Parent, disksOf(updated)),
+	if err = cmp.Or(
 		completeProfile(updated.Ensure("properties"), size.Premium),
-		p.checkQuota(q.Path.Subscription, region, more),
-	)
+		checkAttachments(q, updated),
+		rules.CheckDocument(q, updated),
+		checkDisks(q, q.Parent, disksOf(updated)),
+	); err != nil {
+		return size, err
+	}
+	if err = p.checkQuota(q.Path.Subscription, region, more); err != nil && q.Resource == nil {
+		reserveInterfaces(q.Cloud, updated, q.Path.ID)
+	}
+	return size, err
+}
+
+// reserveInterfaces keeps the interfaces in a document for a machine whose creation has failed, or
+// with an empty ID frees them. Network hears of a machine before Compute has decided on it (reported).
+func reserveInterfaces(c *cloud.Cloud, document doc.Object, machineID string) {
+	for _, reference := range document.Objects(interfacesPath) {
+		if nic := c.Find(reference.Text("id")); nic != nil {
+			network.Reserve(nic, machineID)
+		}
+	}
 }
 
 // generalize marks a stopped machine as the source of an image. It cannot start again (documented).

@@ -71,9 +71,7 @@ func registerInstanceInterfaces(c *cloud.Cloud) {
 		Put: cloud.Unsupported, Delete: cloud.Unsupported,
 		Removed: func(r *cloud.Resource) {
 			release(r)
-			for _, rule := range r.Doc.Objects(natRulesPath) {
-				c.Remove(c.Find(rule.Text("id")))
-			}
+			removeNATRules(r)
 		},
 	})
 }
@@ -116,33 +114,70 @@ func CheckTemplates(c *cloud.Cloud, templates []doc.Object, machines int) *cloud
 }
 
 // Stamp makes a network interface in holder, at suffix, from a checked template of a scale set.
+// One that is there already is updated, and its IP configurations keep their addresses.
 func Stamp(holder *cloud.Resource, suffix string, template doc.Object) *cloud.Resource {
 	document := doc.Object{"properties": template.Object("properties").Clone()}
 	configurations := document.Objects("properties.ipConfigurations")
 	document.Delete("properties.ipConfigurations", "properties.deleteOption")
-	nic := holder.Add(suffix, document)
-	nic.State, nic.Etag = cloud.Succeeded, `W/"`+nic.GUID("etag")+`"`
+	nic := addOrReplace(holder, suffix, document)
+	nic.State, nic.Etag = cloud.Succeeded, `W/"`+nic.GUID("etag"+nic.Etag)+`"`
 	nic.Link()
 	if len(configurations) > 0 {
 		completeConfigurations(configurations)
 	}
+	removeUnnamed(nic.Children("ipConfigurations"), configurations)
 	for _, configuration := range configurations {
 		name := configuration.Text("name")
 		pools := configuration.Objects("properties.loadBalancerInboundNatPools")
 		configuration.Delete("name", "id", "properties.publicIPAddressConfiguration", "properties.loadBalancerInboundNatPools",
 			"properties.privateIPAllocationMethod", natRulesPath)
+		if old := nic.Child("ipConfigurations", name); old != nil {
+			removeNATRules(old)
+		}
 		for _, pool := range pools {
 			if rule := addNATRule(holder, pool.Text("id")); rule != nil {
 				configuration.Set(natRulesPath, append(configuration.List(natRulesPath), doc.Ref(rule.ID)))
 			}
 		}
 		configuration.Fill(rowOf("networkInterfaces/ipConfigurations").defaults)
-		r := nic.Add("/ipConfigurations/"+name, configuration)
+		r := addOrReplace(nic, "/ipConfigurations/"+name, configuration)
 		r.State, r.Etag = nic.State, nic.Etag
 		r.Link()
 		allocate(r, nil)
 	}
 	return nic
+}
+
+// Restamp makes the interfaces of a uniform instance agree with checked templates.
+func Restamp(instance *cloud.Resource, templates []doc.Object) {
+	removeUnnamed(instance.Children("networkInterfaces"), templates)
+	for _, template := range templates {
+		Stamp(instance, "/networkInterfaces/"+template.Text("name"), template)
+	}
+}
+
+func addOrReplace(holder *cloud.Resource, suffix string, document doc.Object) *cloud.Resource {
+	if r := holder.Cloud().Find(holder.ID + suffix); r != nil {
+		r.Doc = document
+		return r
+	}
+	return holder.Add(suffix, document)
+}
+
+// removeUnnamed removes the resources whose names none of the documents has.
+func removeUnnamed(resources []*cloud.Resource, documents []doc.Object) {
+	for _, r := range resources {
+		if !slices.ContainsFunc(documents, func(document doc.Object) bool { return document.Is("name", r.Leaf()) }) {
+			r.Cloud().Remove(r)
+		}
+	}
+}
+
+// removeNATRules removes the rules that addNATRule made for an instance's IP configuration.
+func removeNATRules(configuration *cloud.Resource) {
+	for _, rule := range configuration.Doc.Objects(natRulesPath) {
+		configuration.Cloud().Remove(configuration.Cloud().Find(rule.Text("id")))
+	}
 }
 
 // addNATRule gives a uniform instance its port of an inbound NAT pool, as a rule

@@ -143,14 +143,14 @@ func interfaceRows() map[string]*row {
 }
 
 func loadBalancerRows() map[string]*row {
-	rules := func(types ...string) map[string][]string {
+	byName := func(types ...string) map[string][]string {
 		members := map[string][]string{}
 		for _, name := range types {
 			members[name] = []string{name}
 		}
 		return members
 	}
-	pool := rules("loadBalancingRules", "outboundRules", "inboundNatRules")
+	pool := byName("loadBalancingRules", "outboundRules", "inboundNatRules")
 	pool["backendIPConfigurations"] = []string{"ipConfigurations"}
 	return map[string]*row{
 		"loadBalancers": {
@@ -160,7 +160,7 @@ func loadBalancerRows() map[string]*row {
 		},
 		"loadBalancers/frontendIPConfigurations": {
 			defaults:       properties(`"privateIPAllocationMethod":"Dynamic","privateIPAddressVersion":"IPv4"`),
-			backReferences: rules("loadBalancingRules", "outboundRules", "inboundNatRules", "inboundNatPools"),
+			backReferences: byName("loadBalancingRules", "outboundRules", "inboundNatRules", "inboundNatPools"),
 			parentOnly:     true, hidden: true, check: checkAddress, commit: allocate, removed: release,
 		},
 		"loadBalancers/backendAddressPools": {
@@ -168,7 +168,7 @@ func loadBalancerRows() map[string]*row {
 		},
 		"loadBalancers/probes": {
 			defaults:       properties(`"intervalInSeconds":15,"numberOfProbes":2,"probeThreshold":1`),
-			backReferences: rules("loadBalancingRules"), parentOnly: true, hidden: true, inUse: inUseByScaleSet,
+			backReferences: byName("loadBalancingRules"), parentOnly: true, hidden: true, inUse: inUseByScaleSet,
 		},
 		"loadBalancers/loadBalancingRules": {
 			defaults:   properties(ruleDefaults + `,"loadDistribution":"Default","disableOutboundSnat":false`),
@@ -237,6 +237,7 @@ func inUseByScaleSet(r, user *cloud.Resource) *cloud.Error {
 
 var dialect = &cloud.Dialect{
 	Status: "operations", Result: "operationResults", AlwaysDetails: true,
+	Retag: func(r *cloud.Resource) { retag(r.Root()) },
 	ChildMissing: func(path armpath.Path) *cloud.Error {
 		return cloud.Errorf(http.StatusNotFound, "NotFound", "Resource %s not found.", path.ID)
 	},

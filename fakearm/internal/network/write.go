@@ -12,6 +12,7 @@ import (
 	"github.com/azsim/azsim/fakearm/internal/armpath"
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/doc"
+	"github.com/azsim/azsim/fakearm/internal/rules"
 )
 
 // maxChildren bounds one collection. It is Azure's limit for subnets, and above its other limits.
@@ -21,6 +22,7 @@ const maxChildren = 3000
 type change struct {
 	*write
 	row        *row
+	fullType   string
 	id         string
 	collection string
 	name       string
@@ -85,21 +87,6 @@ func put(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 		setState(slices.DeleteFunc(touched, func(part *cloud.Resource) bool { return part.Busy() != nil }), state)
 	})
 	return q.Written(r), nil
-}
-
-// family is what the resources under one top-level resource share.
-type family struct {
-	writes int
-	// op is the latest operation on any of them. Network runs one at a time.
-	op *cloud.Operation
-}
-
-func familyOf(r *cloud.Resource) *family {
-	root := r.Root()
-	if root.Data == nil {
-		root.Data = &family{}
-	}
-	return root.Data.(*family)
 }
 
 func begin(q *cloud.Request, r *cloud.Resource, retryAfter time.Duration) *cloud.Operation {
@@ -197,7 +184,7 @@ func plan(q *cloud.Request) (*change, *cloud.Error) {
 				return nil, err
 			}
 		}
-		if err := c.checkReferences(region); err != nil {
+		if err := cmp.Or(c.checkReferences(region), c.checkRules(q, top)); err != nil {
 			return nil, err
 		}
 	}
@@ -218,12 +205,44 @@ func (w *write) newChange(resourceType, id string, document, parent doc.Object) 
 	for member := range row.backReferences {
 		properties.Delete(member)
 	}
+	old := w.cloud.Find(id)
+	if old != nil && row.defaults.Has("sku") && !document.Has("sku") { // the default would be a change (assumed)
+		document.Keep(old.Doc, "sku")
+	}
 	document.Fill(row.defaults)
 	w.present[strings.ToLower(id)] = true
 	return &change{
-		write: w, row: row, id: id, collection: armpath.Last(resourceType), name: armpath.Last(id),
-		doc: document, old: w.cloud.Find(id), parent: parent,
+		write: w, row: row, fullType: namespace + "/" + resourceType, id: id, collection: armpath.Last(resourceType),
+		name: armpath.Last(id), doc: document, old: old, parent: parent,
 	}
+}
+
+// checkRules applies the table of rules to the change, which is top or one of its children.
+func (c *change) checkRules(q *cloud.Request, top *change) *cloud.Error {
+	w := rules.Write{Request: q, Type: c.fullType, ID: c.id, Name: c.name, New: c.doc, Parent: c.parent}
+	if c.old != nil {
+		w.Old = c.old.Doc
+	}
+	holder := q.Resource
+	if c == top {
+		holder = q.Parent
+	}
+	w.Related = func(yield func(rules.Part) bool) {
+		for _, other := range top.children {
+			if other != c && !yield(rules.Part{Name: other.name, Doc: other.doc}) {
+				return
+			}
+		}
+		if holder == nil {
+			return
+		}
+		for _, other := range holder.AllChildren() {
+			if _, decided := c.present[other.Key]; !decided && !yield(rules.Part{Name: other.Leaf(), Doc: other.Doc}) {
+				return
+			}
+		}
+	}
+	return rules.Check(w)
 }
 
 // keptWhenOmitted reports whether a PUT without the collection leaves it alone.

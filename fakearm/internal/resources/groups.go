@@ -13,7 +13,7 @@ import (
 
 // Register adds the provider's types to a cloud.
 func Register(c *cloud.Cloud) {
-	c.Register(subscriptionKind(), tagsKind(), &cloud.Kind{
+	c.Register(subscriptionKind(), tagsKind(), lockKind(), &cloud.Kind{
 		Type: "Microsoft.Resources/resourceGroups", Dialect: &cloud.Dialect{Result: "operationresults"},
 		Put: putGroup, Delete: deleteGroup, List: listGroups,
 		Actions: map[string]cloud.Handler{"get resources": listResources},

@@ -22,7 +22,7 @@ func tagsKind() *cloud.Kind {
 		},
 		Get: showTags, Put: writeTags, Patch: writeTags,
 		Delete: func(q *cloud.Request) (*cloud.Response, *cloud.Error) {
-			q.Resource.Doc.Delete("tags")
+			q.Resource.SetTags(nil)
 			return &cloud.Response{Status: http.StatusOK}, nil
 		},
 	}
@@ -57,7 +57,7 @@ func writeTags(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 	if err := cloud.CheckTags(doc.Object{"tags": tags}, "tags"); err != nil {
 		return nil, err
 	}
-	q.Resource.Doc.Set("tags", tags)
+	q.Resource.SetTags(tags)
 	if q.Resource.Type == armpath.SubscriptionType {
 		q.Cloud.Retain(q.Resource)
 	}

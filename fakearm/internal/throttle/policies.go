@@ -1,7 +1,9 @@
 package throttle
 
 import (
+	"maps"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/azsim/azsim/fakearm/internal/armpath"
@@ -50,6 +52,42 @@ var computeCapacities = map[string][2]int{
 	"GetVMScaleSetVM":       {36, 6000},
 	"VMScaleSetVMActions":   {12, 2000},
 	"DeleteVMScaleSetVM":    {12, 2000},
+	// These two count instances, not requests.
+	instanceWrites: {0, 6000},
+	instanceReads:  {0, 30000},
+}
+
+const instanceWrites, instanceReads = "VMScaleSetBatchedVMRequests", "VMScaleSetVMViews"
+
+// aksLimits are documented. The names are the fake's own.
+var aksLimits = map[string]Limit{
+	"ListManagedClusters":        {500, 1, time.Second},
+	"ListManagedClustersInGroup": {60, 1, time.Second},
+	"PutManagedCluster":          {20, 1, time.Minute},
+	"PutAgentPool":               {20, 1, time.Minute},
+	"GetManagedCluster":          {60, 1, time.Second},
+	"GetAKSOperation":            {200, 2, time.Second},
+	"OtherAKSRequests":           {60, 1, time.Second},
+}
+
+// aksBucket returns the one bucket that a request to AKS draws on.
+func aksBucket(method string, path armpath.Path) Key {
+	subscription, own := strings.ToLower(path.Subscription), strings.ToLower(path.ID)
+	switch list, whole := path.Type == "" && path.Tail == "managedClusters", path.Tail == ""; {
+	case list && path.Group == "":
+		return Key{Name: "ListManagedClusters", Scope: subscription}
+	case list:
+		return Key{Name: "ListManagedClustersInGroup", Scope: own}
+	case path.IsPoll():
+		return Key{Name: "GetAKSOperation", Scope: subscription}
+	case whole && path.Type == "managedClusters" && method == http.MethodPut:
+		return Key{Name: "PutManagedCluster", Scope: own}
+	case whole && path.Type == "managedClusters/agentPools" && method == http.MethodPut:
+		return Key{Name: "PutAgentPool", Scope: own}
+	case whole && path.Type == "managedClusters" && method == http.MethodGet:
+		return Key{Name: "GetManagedCluster", Scope: own}
+	}
+	return Key{Name: "OtherAKSRequests", Scope: subscription}
 }
 
 // Defaults returns Azure's limits. Compute's refill by a third each minute.
@@ -60,6 +98,7 @@ func Defaults() map[string]Limit {
 		deletes.own: {200, 10, time.Second}, deletes.global: {3000, 150, time.Second},
 		reads.network: {10000, 10000, 5 * time.Minute}, writes.network: {1000, 1000, 5 * time.Minute},
 	}
+	maps.Copy(limits, aksLimits)
 	for name, capacities := range computeCapacities {
 		for i, bucket := range []string{policies[name].resource, policies[name].subscription} {
 			if bucket != "" {
@@ -70,8 +109,8 @@ func Defaults() map[string]Limit {
 	return limits
 }
 
-// policy names the buckets that a Compute request draws on. Either may be empty.
-type policy struct{ resource, subscription string }
+// policy names the buckets that a Compute request draws on. Any may be empty.
+type policy struct{ resource, subscription, instances string }
 
 var policies = func() map[string]policy {
 	all := map[string]policy{}
@@ -92,46 +131,76 @@ func policyOf(method string, path armpath.Path) policy {
 	if path.Type == "" || path.Type == "virtualMachineScaleSets" && method == http.MethodPost {
 		p.resource = ""
 	}
+	switch read := classOf(method) == reads; {
+	case p.subscription == "" || !strings.HasPrefix(path.Type, "virtualMachineScaleSets"):
+	case !read:
+		p.instances = policies[instanceWrites].subscription
+	case path.Type == instanceType || path.Tail == "virtualMachines":
+		p.instances = policies[instanceReads].subscription
+	}
 	return p
 }
 
+const instanceType = "virtualMachineScaleSets/virtualMachines"
+
+// chargedResource returns the ID whose bucket a request draws on. An extension's is its parent's (assumed).
+func chargedResource(path armpath.Path) string {
+	if strings.HasSuffix(path.Type, "/extensions") {
+		return path.ParentID()
+	}
+	return path.ID
+}
+
 func policyName(method string, path armpath.Path) string {
-	var (
-		machine  = path.Type == "virtualMachines" || path.Type == "virtualMachines/extensions"
-		set      = path.Type == "virtualMachineScaleSets"
-		instance = path.Type == "virtualMachineScaleSets/virtualMachines"
-		read     = classOf(method) == reads
-		removes  = method == http.MethodDelete || path.Tail == "deallocate" || path.Tail == "simulateEviction"
-	)
-	switch {
-	case path.Type == "locations/operations":
+	read := classOf(method) == reads
+	switch path.Type {
+	case "locations/operations":
 		return "GetOperation"
-	case path.Type == "" && path.Tail == "virtualMachines":
-		return "HighCostGet"
-	case path.Type == "" && path.Tail == "virtualMachineScaleSets", set && read && path.Tail != "":
-		return "HighCostGetVMScaleSet"
-	case machine && read:
-		return "LowCostGet"
-	case machine && removes:
-		return "DeleteVM"
-	case machine && method == http.MethodPut:
-		return "PutVM"
-	case machine:
-		return "UpdateVM"
-	case set && read:
-		return "GetVMScaleSet"
-	case set && (removes || path.Tail == "powerOff"):
-		return "DeleteVMScaleSet"
-	case set && method == http.MethodPut:
-		return "CreateVMScaleSet"
-	case set:
-		return "VMScaleSetActions"
-	case instance && read:
-		return "GetVMScaleSetVM"
-	case instance && removes:
-		return "DeleteVMScaleSetVM"
-	case instance:
-		return "VMScaleSetVMActions"
+	case "":
+		return map[string]string{"virtualMachines": "HighCostGet", "virtualMachineScaleSets": "HighCostGetVMScaleSet"}[path.Tail]
+	case "virtualMachines":
+		return machinePolicy(method, path.Tail)
+	case "virtualMachines/extensions":
+		return choose(read, "LowCostGet", "UpdateVM")
+	case "virtualMachineScaleSets":
+		return setPolicy(method, path.Tail)
+	case "virtualMachineScaleSets/extensions":
+		return choose(read, "GetVMScaleSet", "VMScaleSetActions")
+	case instanceType:
+		return choose(read, "GetVMScaleSetVM", choose(stops(method, path.Tail), "DeleteVMScaleSetVM", "VMScaleSetVMActions"))
 	}
 	return ""
+}
+
+func choose(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+// stops reports whether a request to a scale set or an instance falls under its policy for deletions.
+func stops(method, action string) bool {
+	return method == http.MethodDelete || action == "deallocate" || action == "powerOff"
+}
+
+func machinePolicy(method, action string) string {
+	switch {
+	case classOf(method) == reads:
+		return "LowCostGet"
+	case method == http.MethodDelete || action == "deallocate" || action == "simulateEviction":
+		return "DeleteVM"
+	}
+	return choose(method == http.MethodPut, "PutVM", "UpdateVM")
+}
+
+func setPolicy(method, action string) string {
+	switch {
+	case classOf(method) == reads:
+		cheap := action == "" || action == "skus" || action == "extensions" || strings.EqualFold(action, "osUpgradeHistory")
+		return choose(cheap, "GetVMScaleSet", "HighCostGetVMScaleSet")
+	case stops(method, action):
+		return "DeleteVMScaleSet"
+	}
+	return choose(method == http.MethodPut, "CreateVMScaleSet", "VMScaleSetActions")
 }

@@ -1,4 +1,4 @@
-// Package throttle keeps the token buckets of Resource Manager, Compute and Network.
+// Package throttle keeps the token buckets of Resource Manager, Compute, Network and AKS.
 package throttle
 
 import (
@@ -138,32 +138,62 @@ func (t *Throttle) Admit(now time.Time, principal, method string, path armpath.P
 	case "Microsoft.Compute":
 		return t.admitCompute(now, subscription, policyOf(method, path), path, header)
 	case "Microsoft.Network":
-		// The limits are documented; the body of the refusal is assumed.
-		if empty = t.take(t.bucket(Key{class.network, subscription, ""}, now)); empty != nil {
-			err := cloud.Errorf(http.StatusTooManyRequests, "RetryableError", "A retryable error occurred.").Because("TooManyRequests",
-				"Subscription %s was used to perform too many calls within last 5 minutes. The number of calls exceeds Microsoft.Network throttling limit.", subscription)
+		if empty = t.take(t.bucket(Key{class.network, subscription, ""}, now)); empty != nil { // documented
+			err := cloud.Errorf(http.StatusTooManyRequests, "RetryableError", "A retryable error occurred.").
+				Because("RetryableErrorDueToTooManyCalls", "Subscription %s was used to perform too many calls within last 5 minutes. "+
+					"The number of calls exceeds Microsoft.Network throttling limit. The call can be retried in %.0f seconds.",
+					subscription, empty.wait(now).Seconds())
 			err.RetryAfter = empty.wait(now)
+			return err
+		}
+	case "Microsoft.ContainerService":
+		if empty = t.take(t.bucket(aksBucket(method, path), now)); empty != nil { // the code is documented
+			err := cloud.Errorf(http.StatusTooManyRequests, "Throttled", "The %s request limit has been exceeded for subscription %s. "+
+				"Please retry again in %.0f seconds.", empty.name, subscription, empty.wait(now).Seconds())
+			err.RetryAfter, err.Bare = empty.wait(now), true
 			return err
 		}
 	}
 	return nil
 }
 
+const remainingHeader = "X-Ms-Ratelimit-Remaining-Resource"
+
+// Charge takes a token for each instance that an admitted request to a scale set has touched or listed.
+func (t *Throttle) Charge(now time.Time, method string, path armpath.Path, instances int, header http.Header) {
+	if instances == 0 || path.Namespace != "Microsoft.Compute" || path.Type == instanceType {
+		return
+	}
+	if name := policyOf(method, path).instances; name != "" {
+		b := t.bucket(Key{name, strings.ToLower(path.Subscription), ""}, now)
+		b.tokens = max(0, b.tokens-instances)
+		left := header.Get(remainingHeader) // which ends with this bucket
+		header.Set(remainingHeader, left[:strings.LastIndexByte(left, ';')+1]+strconv.Itoa(b.tokens))
+	}
+}
+
 func (t *Throttle) admitCompute(now time.Time, subscription string, p policy, path armpath.Path, header http.Header) *cloud.Error {
 	if p.subscription == "" {
 		return nil
 	}
-	buckets := append(make([]*bucket, 0, 2), t.bucket(Key{p.subscription, subscription, ""}, now))
+	buckets := append(make([]*bucket, 0, 3), t.bucket(Key{p.subscription, subscription, ""}, now))
 	if p.resource != "" {
-		buckets = append(buckets, t.bucket(Key{p.resource, strings.ToLower(path.ID), ""}, now))
+		buckets = append(buckets, t.bucket(Key{p.resource, strings.ToLower(chargedResource(path)), ""}, now))
 	}
-	empty := t.take(buckets...)
+	if p.instances != "" {
+		buckets = append(buckets, t.bucket(Key{p.instances, subscription, ""}, now))
+	}
+	spent := buckets
+	if last := len(buckets) - 1; p.instances != "" && path.Type != instanceType && buckets[last].tokens > 0 {
+		spent = buckets[:last] // [Throttle.Charge] takes these, once it is known how many
+	}
+	empty := t.take(spent...)
 	left := make([]byte, 0, 160)
 	for _, b := range buckets {
 		left = append(append(append(left, ",Microsoft.Compute/"...), b.name...), ';')
 		left = strconv.AppendInt(left, int64(b.tokens), 10)
 	}
-	header["X-Ms-Ratelimit-Remaining-Resource"] = []string{string(left[1:])}
+	header[remainingHeader] = []string{string(left[1:])}
 	if empty == nil {
 		return nil
 	}

@@ -19,6 +19,7 @@ import (
 func TestPollerAgreesWithTheFake(t *testing.T) {
 	const group = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/Demo"
 	const sets = group + "/providers/Microsoft.Compute/virtualMachineScaleSets/"
+	const vnet = group + "/providers/Microsoft.Network/virtualNetworks/v"
 	now := time.Now()
 	fake := fakearm.New(fakearm.Options{Now: func() time.Time { return now }, PageSize: 1})
 	azure, err := newReader(fake.Credential("observer"), fake.ClientOptions())
@@ -46,7 +47,10 @@ func TestPollerAgreesWithTheFake(t *testing.T) {
 	set := func(mode, capacity, data string) string {
 		return `{"location":"eastus","sku":{"name":"Standard_D2s_v3","capacity":` + capacity + `},"properties":{
 			"orchestrationMode":"` + mode + `","overprovision":false,"platformFaultDomainCount":1,"upgradePolicy":{"mode":"Manual"},
-			"virtualMachineProfile":{"osProfile":{"computerNamePrefix":"w","customData":"` + data + `"}}}}`
+			"virtualMachineProfile":{"osProfile":{"computerNamePrefix":"w","customData":"` + data + `"},
+				"storageProfile":{"imageReference":{"publisher":"p","offer":"o","sku":"s","version":"1"}},
+				"networkProfile":{"networkInterfaceConfigurations":[{"name":"nic","properties":{"ipConfigurations":[
+					{"name":"ip","properties":{"subnet":{"id":"` + vnet + `/subnets/s"}}}]}}]}}}}`
 	}
 	agree := func(machines int) {
 		t.Helper()
@@ -69,6 +73,8 @@ func TestPollerAgreesWithTheFake(t *testing.T) {
 	}
 
 	send("PUT", group, `{"location":"eastus"}`)
+	send("PUT", vnet, `{"location":"eastus","properties":{"addressSpace":{"addressPrefixes":["10.0.0.0/8"]},
+		"subnets":[{"name":"s","properties":{"addressPrefix":"10.0.0.0/16"}}]}}`)
 	send("PUT", sets+"uniform", set("Uniform", "1", "b2xk"))
 	send("PUT", sets+"flexible", set("Flexible", "1", "b2xk"))
 	agree(2)
