@@ -53,7 +53,7 @@ type Request struct {
 // Response is the API server's answer, whether a success or a Status.
 type Response struct {
 	Status int
-	// Header holds Content-Type and Warning only.
+	// Header holds Content-Type, Retry-After and Warning only.
 	Header http.Header
 	Body   []byte
 }
@@ -86,8 +86,10 @@ type Backend interface {
 // NewResponse returns a response with only those headers that both servers set alike.
 func NewResponse(status int, header http.Header, body []byte) Response {
 	kept := http.Header{"Content-Type": header["Content-Type"]}
-	if warnings := header["Warning"]; warnings != nil {
-		kept["Warning"] = warnings
+	for _, name := range []string{"Retry-After", "Warning"} {
+		if values := header[name]; values != nil {
+			kept[name] = values
+		}
 	}
 	return Response{Status: status, Header: kept, Body: body}
 }

@@ -1,6 +1,7 @@
 package differential
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -50,7 +51,8 @@ func ownerList(owners ...ref) string {
 
 // create makes an object. Finalizers have commas between them.
 func (s *session) create(k kind, name, finalizers string, owners ...ref) ref {
-	made := s.must("POST", k.collection, fmt.Sprintf("{%s, metadata: {name: %s, labels: {story: $NS}, finalizers: [%s], ownerReferences: %s}}",
+	made := s.must("POST", k.collection, fmt.Sprintf(
+		"{%s, metadata: {name: %s, labels: {story: $NS}, finalizers: [%s], ownerReferences: %s}}",
 		k.typeMeta(), name, finalizers, ownerList(owners...)))
 	return ref{kind: k, name: name, uid: made.get("metadata.uid").Str}
 }
@@ -83,8 +85,8 @@ func (s *session) remove(r ref, policy string) {
 
 // release takes the finalizer held from an object, and records what follows.
 func (s *session) release(r ref) {
-	kept := s.send("GET", r.path(), "").get(`metadata.finalizers.#(!="` + held + `")#`).Array()
-	s.record("release "+r.name, s.send("MERGE", r.path(), "{metadata: {finalizers: "+strings.ReplaceAll(fmt.Sprint(kept), " ", ",")+"}}").status)
+	kept := cmp.Or(s.send("GET", r.path(), "").get(`metadata.finalizers.#(!="`+held+`")#`).Raw, "[]")
+	s.record("release "+r.name, s.send("MERGE", r.path(), "{metadata: {finalizers: "+kept+"}}").status)
 	s.eventually("after releasing "+r.name, s.graph)
 }
 

@@ -65,12 +65,14 @@ var defaultStories = []story{
 			"type: NodePort, ports: [{port: 80, nodePort: 80}]", "ports: [{port: 80, nodePort: 30002}]")
 		s.write("PUT", services+"/o2", "{metadata: {name: o2}, spec: {type: LoadBalancer, externalTrafficPolicy: Local, "+port+"}}")
 		for _, change := range []string{
-			"clusterIP: 10.0.0.11", "type: NodePort", "type: ClusterIP", "type: ExternalName, externalName: a.example", "type: LoadBalancer",
+			"clusterIP: 10.0.0.11", "type: NodePort", "type: ClusterIP",
+			"type: ExternalName, externalName: a.example", "type: LoadBalancer",
 		} {
 			s.write("MERGE", services+"/o2", "{spec: {"+change+"}}")
 		}
 		for range 2 {
-			s.write("APPLY", services+"/applied?fieldManager=m", "{apiVersion: v1, kind: Service, metadata: {name: applied}, spec: {type: NodePort, "+port+"}}")
+			s.write("APPLY", services+"/applied?fieldManager=m",
+				"{apiVersion: v1, kind: Service, metadata: {name: applied}, spec: {type: NodePort, "+port+"}}")
 		}
 	}},
 	{"defaults-of-pods", func(s *session) {

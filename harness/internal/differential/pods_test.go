@@ -53,7 +53,7 @@ func (s *session) podState() string {
 func (s *session) evict(name, options string) {
 	r := s.send("POST", pods+"/"+name+"/eviction",
 		"{apiVersion: policy/v1, kind: Eviction, metadata: {name: "+name+"}, deleteOptions: {"+options+"}}")
-	s.record("evict "+name+" "+options, r.status, r.get("[reason,details.causes.#.reason,details.retryAfterSeconds]"))
+	s.record("evict "+name+" "+options, r.status, r.get("[reason,details.causes.#.reason]"), r.header["Retry-After"])
 	s.eventually("after evicting "+name, s.podState)
 }
 

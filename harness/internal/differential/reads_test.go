@@ -31,7 +31,9 @@ func paging(k kind) func(*session) {
 		for i, name := range []string{"e", "a", "d", "b", "g", "c", "f"} {
 			add(name, i%2)
 		}
-		for _, query := range []string{"limit=3", "limit=7", "limit=-1", "limit=1&labelSelector=n=1", "limit=2&fieldSelector=metadata.name!=b"} {
+		for _, query := range []string{
+			"limit=3", "limit=7", "limit=-1", "limit=1&labelSelector=n=1", "limit=2&fieldSelector=metadata.name!=b",
+		} {
 			path := k.collection + "?" + query
 			s.pages(query, path, s.page(query, path))
 		}

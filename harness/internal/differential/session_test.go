@@ -34,6 +34,7 @@ type outcome struct{ step, result string }
 // A response is the answer to a request.
 type response struct {
 	status int
+	header http.Header
 	body   []byte
 }
 
@@ -89,7 +90,7 @@ func (s *session) send(verb, path, body string) response {
 	}
 	document, err = io.ReadAll(answer.Body)
 	s.check(errors.Join(err, answer.Body.Close()))
-	return response{answer.StatusCode, document}
+	return response{answer.StatusCode, answer.Header, document}
 }
 
 // must makes a request that only sets the scene, and has to succeed.

@@ -106,16 +106,20 @@ var kinds = []kind{
 	{volumes, &storagev1.CSIDriver{}, &storagev1.CSIDriverList{}, clusterScoped | needsVersion | returnsDeleted, ""},
 	{volumes, &storagev1.CSINode{}, &storagev1.CSINodeList{}, clusterScoped | needsVersion | returnsDeleted, ""},
 	{volumes, &storagev1.StorageClass{}, &storagev1.StorageClassList{}, clusterScoped | returnsDeleted, "sc"},
-	{volumes, &storagev1.VolumeAttachment{}, &storagev1.VolumeAttachmentList{}, clusterScoped | hasStatus | needsVersion | returnsDeleted, ""},
+	{volumes, &storagev1.VolumeAttachment{}, &storagev1.VolumeAttachmentList{},
+		clusterScoped | hasStatus | needsVersion | returnsDeleted, ""},
 
 	{apiextensionsv1.SchemeGroupVersion, &apiextensionsv1.CustomResourceDefinition{}, &apiextensionsv1.CustomResourceDefinitionList{},
 		clusterScoped | hasStatus | hasGeneration | needsVersion, "crd"},
-	{autoscalingv2.SchemeGroupVersion, &autoscalingv2.HorizontalPodAutoscaler{}, &autoscalingv2.HorizontalPodAutoscalerList{}, hasStatus | inAll, "hpa"},
+	{autoscalingv2.SchemeGroupVersion, &autoscalingv2.HorizontalPodAutoscaler{}, &autoscalingv2.HorizontalPodAutoscalerList{},
+		hasStatus | inAll, "hpa"},
 	{coordinationv1.SchemeGroupVersion, &coordinationv1.Lease{}, &coordinationv1.LeaseList{}, createOnUpdate | needsVersion, ""},
 	{discoveryv1.SchemeGroupVersion, &discoveryv1.EndpointSlice{}, &discoveryv1.EndpointSliceList{}, hasGeneration, ""},
 	{eventsv1.SchemeGroupVersion, &eventsv1.Event{}, &eventsv1.EventList{}, createOnUpdate, "ev"},
-	{policyv1.SchemeGroupVersion, &policyv1.PodDisruptionBudget{}, &policyv1.PodDisruptionBudgetList{}, hasStatus | hasGeneration | needsVersion, "pdb"},
-	{schedulingv1.SchemeGroupVersion, &schedulingv1.PriorityClass{}, &schedulingv1.PriorityClassList{}, clusterScoped | hasGeneration, "pc"},
+	{policyv1.SchemeGroupVersion, &policyv1.PodDisruptionBudget{}, &policyv1.PodDisruptionBudgetList{},
+		hasStatus | hasGeneration | needsVersion, "pdb"},
+	{schedulingv1.SchemeGroupVersion, &schedulingv1.PriorityClass{}, &schedulingv1.PriorityClassList{},
+		clusterScoped | hasGeneration, "pc"},
 }
 
 // kindOf returns the row of an object that is known to have one.

@@ -34,7 +34,9 @@ func systemNamespace(name string) *corev1.Namespace {
 // it then clears spec.finalizers through the finalize subresource.
 type namespaceStore struct{ mainStore }
 
-func (s namespaceStore) Delete(ctx context.Context, name string, validate rest.ValidateObjectFunc, options *metav1.DeleteOptions) (runtime.Object, bool, error) {
+func (s namespaceStore) Delete(ctx context.Context, name string, validate rest.ValidateObjectFunc,
+	options *metav1.DeleteOptions,
+) (runtime.Object, bool, error) {
 	object, err := s.Get(ctx, name, &metav1.GetOptions{})
 	if err != nil {
 		return nil, false, err
@@ -49,7 +51,9 @@ func (s namespaceStore) Delete(ctx context.Context, name string, validate rest.V
 	return s.Store.Delete(ctx, name, validate, options)
 }
 
-func (s namespaceStore) terminate(ctx context.Context, name string, validate rest.ValidateObjectFunc, options *metav1.DeleteOptions) (runtime.Object, error) {
+func (s namespaceStore) terminate(ctx context.Context, name string, validate rest.ValidateObjectFunc,
+	options *metav1.DeleteOptions,
+) (runtime.Object, error) {
 	key, err := s.KeyFunc(ctx, name)
 	if err != nil {
 		return nil, err
@@ -63,11 +67,14 @@ func (s namespaceStore) terminate(ctx context.Context, name string, validate res
 		return namespace, nil
 	})
 	out := &corev1.Namespace{}
-	err = s.Storage.GuaranteedUpdate(ctx, key, out, false, (*storage.Preconditions)(options.Preconditions), mark, dryrun.IsDryRun(options.DryRun), nil)
+	preconditions := (*storage.Preconditions)(options.Preconditions)
+	err = s.Storage.GuaranteedUpdate(ctx, key, out, false, preconditions, mark, dryrun.IsDryRun(options.DryRun), nil)
 	return out, storageerrors.InterpretUpdateError(err, s.DefaultQualifiedResource, name)
 }
 
-func (s namespaceStore) DeleteCollection(context.Context, rest.ValidateObjectFunc, *metav1.DeleteOptions, *internalversion.ListOptions) (runtime.Object, error) {
+func (s namespaceStore) DeleteCollection(context.Context, rest.ValidateObjectFunc, *metav1.DeleteOptions,
+	*internalversion.ListOptions,
+) (runtime.Object, error) {
 	return nil, apierrors.NewMethodNotSupported(s.DefaultQualifiedResource, "deletecollection")
 }
 
@@ -97,7 +104,8 @@ func checkNamespace(ctx context.Context, write admission.Attributes) error {
 	if err != nil || namespace.(*corev1.Namespace).DeletionTimestamp == nil {
 		return err
 	}
-	err = admission.NewForbidden(write, fmt.Errorf("unable to create new content in namespace %s because it is being terminated", write.GetNamespace()))
+	err = admission.NewForbidden(write,
+		fmt.Errorf("unable to create new content in namespace %s because it is being terminated", write.GetNamespace()))
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		status.ErrStatus.Details.Causes = []metav1.StatusCause{{
 			Type: corev1.NamespaceTerminatingCause, Field: "metadata.namespace",

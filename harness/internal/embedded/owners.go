@@ -43,7 +43,9 @@ func decodeOwners(managedFields, apiVersion string) (owners, error) {
 			return nil, errNotPlain
 		}
 		all[i] = owner{
-			who:  metav1.ManagedFieldsEntry{Manager: e.Manager, Operation: e.Operation, APIVersion: e.APIVersion, Subresource: e.Subresource},
+			who: metav1.ManagedFieldsEntry{
+				Manager: e.Manager, Operation: e.Operation, APIVersion: e.APIVersion, Subresource: e.Subresource,
+			},
 			time: e.Time.Unix(), fields: fieldpath.NewSet(), encoded: e.FieldsV1.GetRawBytes(),
 		}
 		if err := all[i].fields.FromJSON(bytes.NewReader(all[i].encoded)); err != nil {

@@ -16,9 +16,12 @@ import (
 
 // reapply serves a server-side apply. It leaves to serve, the real handler, any
 // that it has not already seen to do nothing.
-func (c *cluster) reapply(ctx context.Context, kind *customKind, in apiserver.Request, info *request.RequestInfo, serve func() apiserver.Response) (apiserver.Response, error) {
+func (c *cluster) reapply(ctx context.Context, kind *customKind, in apiserver.Request, info *request.RequestInfo,
+	serve func() apiserver.Response,
+) (apiserver.Response, error) {
 	body := gjson.ParseBytes(in.Body)
-	if info.Subresource != "" || !gjson.ValidBytes(in.Body) || body.Get("status").Exists() || body.Get("metadata.resourceVersion").Exists() {
+	if info.Subresource != "" || !gjson.ValidBytes(in.Body) ||
+		body.Get("status").Exists() || body.Get("metadata.resourceVersion").Exists() {
 		return apiserver.Response{}, errNotPlain
 	}
 	key, apply := storageKey(info), in.UserAgent+"\n"+in.URI+"\n"+string(in.Body)

@@ -163,7 +163,7 @@ func (strategy) CheckGracefulDelete(_ context.Context, object runtime.Object, op
 	if !ok || options == nil {
 		return false
 	}
-	period := ptr.Deref(options.GracePeriodSeconds, ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
+	period := ptr.Deref(options.GracePeriodSeconds, *pod.Spec.TerminationGracePeriodSeconds)
 	if pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		period = 0
 	}

@@ -96,7 +96,8 @@ func invalidService(service *corev1.Service, errs field.ErrorList) error {
 func inherit(spec, old *corev1.ServiceSpec) field.ErrorList {
 	if hasClusterIP(old) && hasClusterIP(spec) {
 		if fill(&spec.ClusterIP, old.ClusterIP); spec.ClusterIP != old.ClusterIP {
-			return field.ErrorList{field.Invalid(field.NewPath("spec", "clusterIPs").Index(0), []string{spec.ClusterIP}, "may not change once set")}
+			path := field.NewPath("spec", "clusterIPs").Index(0)
+			return field.ErrorList{field.Invalid(path, []string{spec.ClusterIP}, "may not change once set")}
 		}
 		fill(&spec.IPFamilyPolicy, old.IPFamilyPolicy)
 	} else if hasClusterIP(old) {

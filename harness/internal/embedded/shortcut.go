@@ -40,7 +40,9 @@ var plainManager = regexp.MustCompile(`^[ -~]{1,128}$`)
 
 // shortcut answers a request if it can. If it cannot, it has changed nothing.
 // Serve is the real handler.
-func (c *cluster) shortcut(ctx context.Context, in apiserver.Request, query url.Values, info *request.RequestInfo, serve func() apiserver.Response) (apiserver.Response, error) {
+func (c *cluster) shortcut(ctx context.Context, in apiserver.Request, query url.Values, info *request.RequestInfo,
+	serve func() apiserver.Response,
+) (apiserver.Response, error) {
 	compile := c.custom.Load().storedKind(info)
 	if compile == nil || in.Admit != nil || info.Verb != "patch" || in.Accept != runtime.ContentTypeJSON {
 		return apiserver.Response{}, errNotPlain
@@ -68,7 +70,9 @@ func (c *cluster) shortcut(ctx context.Context, in apiserver.Request, query url.
 	return c.mergePatch(request.WithNamespace(ctx, info.Namespace), kind, info, patch, manager)
 }
 
-func (c *cluster) mergePatch(ctx context.Context, kind *customKind, info *request.RequestInfo, patch map[string]any, manager string) (apiserver.Response, error) {
+func (c *cluster) mergePatch(ctx context.Context, kind *customKind, info *request.RequestInfo,
+	patch map[string]any, manager string,
+) (apiserver.Response, error) {
 	key := storageKey(info)
 	old, err := c.load(ctx, key, kind)
 	if err != nil {
@@ -79,7 +83,8 @@ func (c *cluster) mergePatch(ctx context.Context, kind *customKind, info *reques
 	if err := kind.coerce(object, changesMetadata(patch)); err != nil {
 		return apiserver.Response{}, err
 	}
-	if object.GetName() != info.Name || object.GetNamespace() != info.Namespace || object.GetUID() != old.object.GetUID() || repeatsOwner(object) {
+	if object.GetName() != info.Name || object.GetNamespace() != info.Namespace ||
+		object.GetUID() != old.object.GetUID() || repeatsOwner(object) {
 		return apiserver.Response{}, errNotPlain
 	}
 	if version, _ := strconv.ParseUint(object.GetResourceVersion(), 10, 63); version == 0 {
@@ -99,7 +104,8 @@ func (c *cluster) mergePatch(ctx context.Context, kind *customKind, info *reques
 		return apiserver.Response{}, err
 	}
 	var warned anyWarning
-	if err := rest.BeforeUpdate(kind.strategies[info.Subresource], warning.WithWarningRecorder(ctx, &warned), object, old.object); err != nil {
+	rules := kind.strategies[info.Subresource]
+	if err := rest.BeforeUpdate(rules, warning.WithWarningRecorder(ctx, &warned), object, old.object); err != nil {
 		return apiserver.Response{}, err
 	}
 	if bool(warned) || object.GetDeletionTimestamp() != nil && len(object.GetFinalizers()) == 0 {

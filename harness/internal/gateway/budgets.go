@@ -20,7 +20,7 @@ import (
 var budgetResource = policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets")
 
 func (c *Cluster) noticeForBudgets(made change) {
-	o := made.subject()
+	o := made.latest()
 	mayBeWorkload := len(c.dependents[o.uid()]) > 0
 	if o.namespace != "" && (o.resource == podResource || o.resource == budgetResource || mayBeWorkload) {
 		for _, budget := range c.table(budgetResource).list(selector{namespace: o.namespace}) {

@@ -20,7 +20,7 @@ import (
 func (c *Cluster) noticeForGarbage(made change) {
 	queue, o := &c.controllers.garbage, made.after
 	if o == nil || o.awaitsDependents() {
-		for _, dependent := range c.dependentsOf(made.subject().uid()) {
+		for _, dependent := range c.dependentsOf(made.latest().uid()) {
 			queue.add(dependent)
 		}
 	}

@@ -77,8 +77,8 @@ func (c *Cluster) endOutdatedWatches(before apiserver.Definitions) {
 }
 
 func (c *Cluster) noticeForCRDs(made change) {
-	crd := c.crdOf(made.subject().resource)
-	if made.subject().resource == crdResource {
+	crd := c.crdOf(made.latest().resource)
+	if made.latest().resource == crdResource {
 		crd = made.after
 	}
 	if crd != nil && crd.finalizing(crdFinalizer) {

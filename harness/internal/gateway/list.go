@@ -39,7 +39,7 @@ func (q *request) listOptions() (options listOptions, _ *apierrors.StatusError) 
 	if errs := validation.ValidateListOptions(parsed, true); len(errs) > 0 {
 		return options, apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: "ListOptions"}, "", errs)
 	}
-	revision, err := strconv.ParseUint(cmp.Or(parsed.ResourceVersion, "0"), 10, 63)
+	revision, err := strconv.ParseUint(cmp.Or(parsed.ResourceVersion, "0"), 10, 62)
 	if err != nil {
 		return options, apierrors.NewBadRequest(fmt.Sprintf("invalid resource version: %v", err))
 	}

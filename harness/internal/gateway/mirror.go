@@ -35,7 +35,8 @@ type change struct {
 	before, after *object
 }
 
-func (c change) subject() *object { return cmp.Or(c.after, c.before) }
+// latest returns the object as it is after the change, or as it was if it is gone.
+func (c change) latest() *object { return cmp.Or(c.after, c.before) }
 
 func newMirror() mirror {
 	return mirror{
@@ -92,7 +93,7 @@ func (t *table) delete(o *object) {
 
 // since returns the changes after a revision.
 func (t *table) since(revision int) []change {
-	first, _ := slices.BinarySearchFunc(t.history, revision, func(c change, revision int) int { return cmp.Compare(c.revision-1, revision) })
+	first, _ := slices.BinarySearchFunc(t.history, revision+1, func(c change, next int) int { return c.revision - next })
 	return t.history[first:]
 }
 
@@ -141,7 +142,7 @@ func (m *mirror) record(c change) {
 	if c.after != nil {
 		m.put(c.after)
 	}
-	t := m.table(c.subject().resource)
+	t := m.table(c.latest().resource)
 	t.history = append(t.history, c)
 	m.lastCurrent[c.revision-1] = time.Now()
 }

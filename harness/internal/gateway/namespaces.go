@@ -11,7 +11,7 @@ import (
 )
 
 func (c *Cluster) noticeForNamespaces(made change) {
-	o := made.subject()
+	o := made.latest()
 	if o.namespace == "" && o.resource != namespaceResource {
 		return
 	}

@@ -26,7 +26,7 @@ var (
 var lostPodDelay = scheduler.Delay{Fixed: 40 * time.Second, Usual: 20 * time.Second}
 
 func (c *Cluster) noticeForPods(made change) {
-	switch o := made.subject(); {
+	switch o := made.latest(); {
 	case o.resource == podResource && made.after != nil && o.nodeName() != "":
 		c.queuePod(o)
 	case o.resource == nodeResource:

@@ -89,7 +89,7 @@ func (w *watch) sync(objects []*object, bookmark bool) {
 
 // publish offers a change to every watch. The caller holds c.mu.
 func (c *Cluster) publish(made change) {
-	resource := made.subject().resource.GroupResource()
+	resource := made.latest().resource.GroupResource()
 	for _, w := range c.watches {
 		if w.target.resource.GroupResource() == resource && w.life.Err() == nil {
 			w.report(made)
@@ -110,10 +110,10 @@ func (w *watch) report(made change) {
 	default:
 		return
 	}
-	subject := made.subject()
-	event := w.event(string(kind), subject.target)
+	o := made.latest()
+	event := w.event(string(kind), o.target)
 	event.Kube.Changes = []trace.Change{{
-		Namespace: subject.namespace, Name: subject.name, Before: made.before.json(), After: made.after.json(),
+		Namespace: o.namespace, Name: o.name, Before: made.before.json(), After: made.after.json(),
 	}}
 	lag := watchLag
 	lag.Fixed = w.cluster.gateway.faults.Lag(event)

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 
 	"github.com/azsim/azsim/harness/trace"
 )
@@ -37,7 +38,7 @@ func (r *rig) drain(stream watch.Interface) string {
 }
 
 func TestWatchesEndOnTime(t *testing.T) {
-	seconds := func(n int64) *int64 { return &n }
+	seconds := ptr.To[int64]
 	for want, options := range map[string]metav1.ListOptions{
 		"0s ADDED a@6, 1m30s end": {TimeoutSeconds: seconds(90)},
 		"0s ADDED a@6, 6m40s end": {TimeoutSeconds: seconds(400)},
@@ -94,15 +95,14 @@ func TestInformersReplayAcrossTimeouts(t *testing.T) {
 		})
 		var stores []cache.Store
 		for i := range informers {
-			source := cache.NewFilteredListWatchFromClient(r.client.CoreV1().RESTClient(), "configmaps", "", func(options *metav1.ListOptions) {
-				options.LabelSelector = fmt.Sprint("!label", i)
-			})
+			distinct := func(options *metav1.ListOptions) { options.LabelSelector = fmt.Sprint("!label", i) }
+			source := cache.NewFilteredListWatchFromClient(r.client.CoreV1().RESTClient(), "configmaps", "", distinct)
 			informer := cache.NewSharedInformer(source, &corev1.ConfigMap{}, 0)
 			stores = append(stores, informer.GetStore())
 			go informer.RunWithContext(ctx)
 		}
 		for i := range rounds {
-			r.wait(5 * time.Minute) // so that some writes fall between two watches
+			r.wait(5 * time.Minute)
 			r.must(r.add(ctx, fmt.Sprint("c", i)))
 		}
 		r.wait(time.Minute)
@@ -114,9 +114,10 @@ func TestInformersReplayAcrossTimeouts(t *testing.T) {
 		}
 	}
 	first := run(t, inform)
-	if ended, synced := count(first, trace.KindWatch, "TIMEOUT"), count(first, trace.KindWatch, "SYNC"); ended != informers*rounds ||
-		synced != informers || len(drawn) < 2 {
-		t.Errorf("%d time-outs, of %d lengths, and %d full lists; want %d, several and %d", ended, len(drawn), synced, informers*rounds, informers)
+	ended, synced := count(first, trace.KindWatch, "TIMEOUT"), count(first, trace.KindWatch, "SYNC")
+	if ended != informers*rounds || len(drawn) < 2 || synced != informers {
+		t.Errorf("%d time-outs, of %d lengths, and %d full lists; want %d, several and %d",
+			ended, len(drawn), synced, informers*rounds, informers)
 	}
 	for range 10 {
 		if divergence := trace.Diverge(first, run(t, inform)); divergence != nil {

@@ -28,7 +28,7 @@ type Gate struct {
 	Open func()
 
 	caller context.Context // of a parked goroutine
-	turn   int             // position in the lane
+	place  int             // in the lane
 	serial int
 	due    time.Time
 }
@@ -71,7 +71,7 @@ func (g *Gate) dropped() bool {
 // compareArrivals gives gates that arrived together an order that does not
 // depend on which goroutine ran first.
 func compareArrivals(a, b *Gate) int {
-	return cmp.Or(cmp.Compare(a.laneName(), b.laneName()), cmp.Compare(a.turn, b.turn),
+	return cmp.Or(cmp.Compare(a.laneName(), b.laneName()), cmp.Compare(a.place, b.place),
 		cmp.Compare(a.ID, b.ID), cmp.Compare(a.Tie, b.Tie))
 }
 
@@ -87,7 +87,7 @@ func (s *Scheduler) Post(g *Gate) {
 	s.mu.Lock()
 	if g.Lane != nil {
 		g.Lane.posted++
-		g.turn = g.Lane.posted
+		g.place = g.Lane.posted
 	}
 	s.arrived = append(s.arrived, g)
 	s.mu.Unlock()

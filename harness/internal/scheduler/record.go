@@ -7,7 +7,7 @@ import (
 )
 
 // Record stamps an event with its time and step and adds it to the trace. A
-// step must be recorded by whoever holds the turn: a gate's Open, the goroutine
+// step must be recorded by the one goroutine that is running: a gate's Open, the goroutine
 // that it released, or a woken waiter. Nothing is recorded once the run stops.
 func (s *Scheduler) Record(e trace.Event) {
 	if s.ctx.Err() != nil {
