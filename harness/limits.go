@@ -15,8 +15,8 @@ const spinLimit = 3000
 
 // noSpin catches a controller that keeps waking itself, long before the step limit would.
 func noSpin() Invariant {
-	type subject struct{ actor, controller, object string }
-	counts, minute := map[subject]int{}, time.Duration(0)
+	type queueKey struct{ actor, controller, object string }
+	counts, minute := map[queueKey]int{}, time.Duration(0)
 	return Invariant{Name: invariantSpin, Step: func(e trace.Event) error {
 		if e.Kind != trace.KindReconcile {
 			return nil
@@ -25,7 +25,7 @@ func noSpin() Invariant {
 			clear(counts)
 			minute = e.At
 		}
-		key := subject{e.Actor, e.Verb, e.Object}
+		key := queueKey{e.Actor, e.Verb, e.Object}
 		if counts[key]++; counts[key] > spinLimit {
 			return fmt.Errorf("controller %s of %s reconciled %s more than %d times in a minute", e.Verb, e.Actor, e.Object, spinLimit)
 		}

@@ -71,8 +71,8 @@ var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 // unwindTime is how long processes get to shut down once a run has stopped.
 const unwindTime = 2 * time.Minute
 
-// turn is held for the length of a run.
-var turn sync.Mutex
+// oneRunAtATime is held for the length of a run.
+var oneRunAtATime sync.Mutex
 
 var errFinished = errors.New("the run has ended")
 
@@ -87,8 +87,8 @@ func (h *Harness) Run(ctx context.Context, options Options, main func(*World) er
 	options.MaxVirtual = cmp.Or(options.MaxVirtual, 7*24*time.Hour)
 	options.Stall = cmp.Or(options.Stall, 30*time.Second)
 
-	turn.Lock()
-	defer turn.Unlock()
+	oneRunAtATime.Lock()
+	defer oneRunAtATime.Unlock()
 	if err := cmp.Or(ctx.Err(), options.Azure.Validate()); err != nil {
 		return &Result{Seed: options.Seed, Err: err}
 	}
