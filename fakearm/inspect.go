@@ -26,7 +26,8 @@ type Resource struct {
 	// Capacity is a scale set's.
 	Capacity int `json:"capacity,omitempty"`
 
-	// The rest describe a virtual machine or a scale set instance.
+	// PowerState is such as "running" or "deallocated". It and the fields below are set only
+	// for a virtual machine or a scale set instance.
 	PowerState   string `json:"powerState,omitempty"`
 	ComputerName string `json:"computerName,omitempty"`
 	Size         string `json:"size,omitempty"`

@@ -59,8 +59,8 @@ func (s *Server) Outsider() http.RoundTripper {
 	return access{server: s, caller: outsider, private: true}
 }
 
-// ClientOptions returns options that point an SDK client at the server, in
-// process. Their ClientOptions serve for an azidentity credential too.
+// ClientOptions returns options that point an SDK client at the server, in process. The
+// azcore.ClientOptions that they embed point an azidentity credential at it too.
 func (s *Server) ClientOptions() *arm.ClientOptions {
 	return &arm.ClientOptions{ClientOptions: azcore.ClientOptions{Transport: s}}
 }

@@ -52,8 +52,8 @@ func newAzure(w *World) *azure {
 	return a
 }
 
-// collect keeps an event until the scheduler's turn, so that it follows the
-// request that caused it.
+// collect keeps an event until the scheduler next calls Sync, so that in the trace it
+// follows the request that caused it.
 func (a *azure) collect(e fakearm.Event) {
 	a.mu.Lock()
 	a.events = append(a.events, e)
@@ -66,7 +66,8 @@ func (a *azure) collect(e fakearm.Event) {
 	}
 }
 
-// Sync makes Azure the scheduler's agenda.
+// Sync records the changes that have come due in Azure, and says when the next one is. It
+// implements scheduler.Agenda.
 func (a *azure) Sync() (next time.Time, ok bool) {
 	if a.fake != nil {
 		a.fake.Sync()

@@ -101,7 +101,8 @@ func New(config Config) (*Harness, error) {
 // Close stops the API servers. No run may be going on.
 func (h *Harness) Close() error { return h.close() }
 
-// prepareProgram tames the package-level state of libraries.
+// prepareProgram changes the package-level state of libraries that would upset a virtual
+// clock.
 var prepareProgram = sync.OnceFunc(func() {
 	// The second default handler sleeps for 1ms less the time since the last
 	// error. The clock jumps back on entering a bubble, so that can be years.

@@ -13,7 +13,8 @@ import (
 	"github.com/azsim/azsim/internal/glob"
 )
 
-// Intercept applies the faults that the harness keeps itself to a request.
+// Intercept decides what happens to a request under the faults that the harness applies.
+// The fake applies the others.
 func (fs *faults) Intercept(request trace.Event) (verdict gateway.Verdict) {
 	for _, in := range fs.all() {
 		if !in.fault.selects(request) || !fs.hit(in, request) {

@@ -30,8 +30,8 @@ const (
 // processName is what a user agent and a script can both carry.
 var processName = regexp.MustCompile(`^[\w][\w.-]*$`)
 
-// A registration is what the world keeps of a name from one of its lives to the
-// next. Its fields are guarded by World.mu.
+// A registration is what the world remembers of a process across its restarts. Its fields
+// are guarded by World.mu.
 type registration struct {
 	name    string
 	start   func(*Process) error // nil for an actor
@@ -71,7 +71,7 @@ func (w *World) Start(name string, start func(*Process) error) error {
 	return w.yield()
 }
 
-// register adds a name, and returns its first life, which has yet to boot.
+// register adds a process, and returns its first life, which has not started yet.
 func (w *World) register(entry *registration) (*Process, error) {
 	if !processName.MatchString(entry.name) {
 		return nil, fmt.Errorf("process name %q: want letters, digits, dots and hyphens", entry.name)
@@ -225,7 +225,8 @@ func (p *Process) backOff(reason error) time.Duration {
 	return entry.backOff
 }
 
-// restartAfter starts the life after p, unless someone else has by then.
+// restartAfter starts the process again after a delay, unless it has been restarted by
+// then.
 func (p *Process) restartAfter(delay time.Duration) {
 	w := p.world
 	w.scheduler.Post(&scheduler.Gate{

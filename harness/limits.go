@@ -52,7 +52,8 @@ func (w *World) exceeded(limit string) *Violation {
 	}
 }
 
-// busiest names whoever made most of the last events that count, as a clause.
+// busiest returns a clause for a message, naming the source of most of the latest events
+// that count.
 func busiest(events []trace.Event, counts func(trace.Event) bool) string {
 	const window = 10_000
 	tally := map[string]int{}

@@ -30,10 +30,9 @@ func Commands() []Command {
 // from Go code. Use it only within the function that it was given to.
 type Session struct{ inner *engine.Session }
 
-// Interact runs a scenario until it ends or a line fails, and then calls drive.
-// The run ends when drive returns, without waiting for the world to come to
-// rest. Later lines find their manifests in the working directory, and give
-// them variables.
+// Interact runs a scenario until it ends or a line fails, and then calls drive. The run
+// ends when drive returns, without waiting for the world to come to rest. Lines given to
+// the session find their manifests in the working directory, and fill them from variables.
 func (s *Simulator) Interact(
 	ctx context.Context, scenario *Scenario, options Options, variables Variables, drive func(*Session) error,
 ) *Result {

@@ -158,7 +158,8 @@ func (s *Sim) run(test func(*World), seed uint64, faults []harness.Fault, logs b
 	return s.harness.Run(context.Background(), options, func(w *harness.World) error { return play(w, test) })
 }
 
-// hung reports whether a run has left goroutines stuck, as another would too.
+// hung reports whether a run has left goroutines stuck. Running it again would only hang
+// again.
 func hung(result *harness.Result) bool {
 	return result.Violation != nil && result.Violation.Invariant == search.Hang
 }

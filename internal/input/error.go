@@ -7,9 +7,8 @@ import (
 	"fmt"
 )
 
-// Error is a fault in what the user supplied, as opposed to a failed scenario
-// or a broken environment. The command exits with status 2 for any error that
-// is or wraps one.
+// Error is a mistake in what the user supplied, as opposed to a failed scenario or a
+// broken environment. The command exits with status 2 for any error that is or wraps one.
 type Error struct {
 	File  string // empty when the fault is on the command line
 	Line  int    // counted from 1; zero when the fault is the whole file's

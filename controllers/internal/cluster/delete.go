@@ -22,7 +22,8 @@ func reconcileDelete(ctx context.Context, pass *loop.Pass, azureCluster *infrav1
 	case err == nil:
 		err = cluster{scope}.delete(ctx)
 	case azureCluster.Spec.NetworkSpec.Vnet.ID == "":
-		// The identity does not work, and nothing beyond what ASO objects stand for was ever made.
+		// Logging in fails, but the only resources ever made are those of ASO objects, so there is
+		// nothing to delete directly.
 		err = requeue.Each([]*asokind.Kind{asokind.VirtualNetwork, asokind.ResourceGroup},
 			func(kind *asokind.Kind) error { return asoclient.Delete(ctx, pass, kind) })
 	}

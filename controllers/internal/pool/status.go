@@ -17,7 +17,8 @@ const (
 	scaleSetDesiredReplicas = "ScaleSetDesiredReplicas"
 )
 
-// reportOperation records how the set's last write ended. While the next one runs, that stands.
+// reportOperation records how the set's last write ended. The record stays as it is while
+// the next write is running.
 func (p *pool) reportOperation(err error) {
 	if _, pending := requeue.AsPending(err); !pending && (err != nil || !azure.Broken(p.state)) {
 		_ = p.Report(bootstrapSucceeded, err) // the caller returns it
@@ -54,7 +55,7 @@ func (p *pool) reportStatus() error {
 	} else {
 		p.mark(scaleSetDesiredReplicas, sized, "ScaleSetScalingUp")
 	}
-	// Nothing in Kubernetes announces an external resize, so such a pool is never left alone.
+	// Nothing in Kubernetes announces an external resize, so such a pool is always requeued.
 	if !sized || !updated || p.state != infrav1.Succeeded || p.external {
 		return requeue.After(p.Intervals.PoolRequeue, "following the scale set")
 	}

@@ -34,7 +34,8 @@ type Config struct {
 type Cloud struct {
 	config Config
 	now    time.Time
-	// version changes whenever anything may have, which keeps cached views honest.
+	// version rises whenever a resource or an operation may have changed. A cached view is
+	// valid for one version.
 	version uint64
 	// sequence orders resources, operations and tasks by creation.
 	sequence uint64
@@ -72,7 +73,7 @@ func New(config Config, now time.Time) *Cloud {
 // Now is the cloud's time.
 func (c *Cloud) Now() time.Time { return c.now }
 
-// Version changes whenever a resource or an operation may have.
+// Version rises whenever a resource or an operation may have changed.
 func (c *Cloud) Version() uint64 { return c.version }
 
 func (c *Cloud) next() uint64 {

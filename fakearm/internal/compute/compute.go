@@ -65,7 +65,7 @@ func Register(c *cloud.Cloud, config Config, directory *authorization.Directory)
 		Find:    func(q *cloud.Request) (*cloud.Resource, *cloud.Error) { return q.Parent, nil },
 		Actions: map[string]cloud.Handler{"get usages": p.listUsages, "get vmsizes": listSizes},
 	})
-	// To store a command would be to report that it ran.
+	// Storing a run command would tell the client that it had run, and none does.
 	for _, machine := range []string{namespace + "/virtualMachines", instanceType} {
 		c.Register(&cloud.Kind{Type: machine + "/runCommands", Dialect: dialect, Put: cloud.Unmodelled})
 	}
@@ -131,7 +131,7 @@ func add(counts map[string]int, key string, change int) {
 	}
 }
 
-// retag moves a counting etag on (recorded).
+// retag adds one to the resource's etag, which is a counter (recorded).
 func retag(r *cloud.Resource) {
 	count, _ := strconv.Atoi(strings.Trim(r.Etag, `"`)) // zero before the first write
 	r.Etag = `"` + strconv.Itoa(count+1) + `"`

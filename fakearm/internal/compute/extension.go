@@ -86,7 +86,7 @@ func checkExtensions(profile doc.Object) *cloud.Error {
 	return nil
 }
 
-// syncExtensions makes the set's children agree with its model, which is the truth.
+// syncExtensions makes the set's children agree with the extensions in its model.
 func (s *scaleSet) syncExtensions() {
 	wanted := map[*cloud.Resource]bool{}
 	for _, extension := range s.Doc.Objects(profilePath + "." + extensionsPath) {

@@ -113,8 +113,9 @@ func CheckTemplates(c *cloud.Cloud, templates []doc.Object, machines int) *cloud
 	return nil
 }
 
-// Stamp makes a network interface in holder, at suffix, from a checked template of a scale set.
-// One that is there already is updated, and its IP configurations keep their addresses.
+// Stamp makes a network interface from a scale set's checked template. Its ID is holder's,
+// followed by suffix. One that is there already is updated, and its IP configurations keep
+// their addresses.
 func Stamp(holder *cloud.Resource, suffix string, template doc.Object) *cloud.Resource {
 	document := doc.Object{"properties": template.Object("properties").Clone()}
 	configurations := document.Objects("properties.ipConfigurations")

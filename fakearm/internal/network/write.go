@@ -153,7 +153,7 @@ func checkIdle(q *cloud.Request) *cloud.Error {
 	return err
 }
 
-// retryable has the status of throttling, and is not throttling.
+// retryable is the 429 of a resource that is busy. No token bucket is involved.
 func retryable() *cloud.Error {
 	return cloud.Errorf(http.StatusTooManyRequests, "RetryableError", "A retryable error occurred.")
 }

@@ -6,7 +6,8 @@ import (
 	"github.com/azsim/azsim/fakearm/internal/doc"
 )
 
-// Subscription describes a subscription. Every ID is one, and enabled.
+// Subscription describes a subscription. Any ID names a subscription that exists and is
+// enabled.
 func Subscription(id string) doc.Object {
 	return doc.Object{
 		"id": "/subscriptions/" + id, "subscriptionId": id, "tenantId": cloud.Tenant, "displayName": "azsim", "state": "Enabled",

@@ -9,9 +9,9 @@ import (
 	strictjson "sigs.k8s.io/json"
 )
 
-// parsePlainPatch decodes a merge patch that stays clear of the corners: it
-// changes only spec, status and everyday metadata, and holds no fraction and no
-// null inside a list, which libraries treat differently.
+// parsePlainPatch decodes a merge patch that has no special cases: it changes only spec,
+// status and everyday metadata, and holds no fraction and no null inside a list, which
+// libraries treat differently.
 func parsePlainPatch(body []byte) (map[string]any, error) {
 	var patch map[string]any
 	duplicates, err := strictjson.UnmarshalStrict(body, &patch)

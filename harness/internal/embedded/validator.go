@@ -11,8 +11,8 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/validate"
 )
 
-// A changeValidator holds to an OpenAPI schema only what an update changes: the
-// rest passed when it was stored. The real validator checks each level, and
+// A changeValidator checks only the changed parts of an update against an OpenAPI schema.
+// The other parts passed when they were stored. The real validator checks each level, and
 // when one fails it is for the real handler to say why.
 type changeValidator struct {
 	// level checks a value, but not its members or elements.

@@ -16,7 +16,7 @@ import (
 	"github.com/azsim/azsim/harness/internal/apiserver"
 )
 
-// cluster is one tenancy of a control plane.
+// cluster is one run's use of a control plane, which other runs use before and after it.
 type cluster struct {
 	backend *backend
 	server  *server

@@ -9,8 +9,8 @@ import (
 	"github.com/azsim/azsim/harness/internal/apiserver"
 )
 
-// read serves a get or a list. There is no watch cache to lag on wall time, so
-// only a list that asks for the past gets it.
+// read serves a get or a list. There is no watch cache, so the answer is current unless a
+// list asks for an older version.
 func (c *Cluster) read(q *request) reply {
 	gvk, answer := c.server.describe(c.store, q)
 	switch {

@@ -187,8 +187,8 @@ func (c *Cluster) readBack(t target) ([]trace.Change, error) {
 	}
 }
 
-// adopt takes the server's word for the state of an object; nil means that it is
-// gone. If that is news, it is passed on to the watches and the controllers.
+// adopt puts the server's version of an object in the mirror; nil means that it is gone. A
+// change is passed on to the watches and the controllers.
 func (c *Cluster) adopt(t target, document []byte) []trace.Change {
 	c.mu.Lock()
 	defer c.mu.Unlock()

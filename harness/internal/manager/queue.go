@@ -28,7 +28,8 @@ var (
 
 func (h Host) gateQueue(name string, inner newQueue) newQueue {
 	return func(_ string, limiter limiter) queue {
-		// A queue with a name keeps metrics, on a ticker that would make idle time costly.
+		// The queue gets no name. A named one keeps metrics, on a ticker that would make idle time
+		// costly.
 		q := &gatedQueue{queue: inner("", limiter), host: h, controller: name}
 		q.ranked, _ = q.queue.(priorityqueue.PriorityQueue[reconcile.Request])
 		return q

@@ -38,7 +38,8 @@ func mix(x uint64) uint64 {
 // from. Call it before controller code runs, so that a racy number of draws in
 // one step cannot shift the values of the next.
 func (s *Scheduler) Reseed(identity string) {
-	// A run that was given up as hung may wake during another, whose generators these now are.
+	// A run that was given up as hung may wake during a later run, and must not reseed that
+	// run's generators.
 	if s.options.Wall || s.ctx.Err() != nil {
 		return
 	}
@@ -48,8 +49,8 @@ func (s *Scheduler) Reseed(identity string) {
 	uuids.reseed(seed)
 }
 
-// TakeGlobals lets Reseed rule the global generators until restore is called.
-// Call both outside the bubble, which may never end.
+// TakeGlobals lets Reseed set the global generators until restore is called. Call both
+// outside the bubble, which may never end.
 func TakeGlobals() (restore func()) {
 	allowSeeding()
 	uuid.SetRand(&uuids)

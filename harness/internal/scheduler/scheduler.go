@@ -30,7 +30,8 @@ type Options struct {
 	Turn func() error
 }
 
-// An Agenda is a part of the world that has no goroutine to keep its time.
+// An Agenda is a part of the world, such as the fake Azure, that has no timers of its own.
+// The scheduler calls it when a change is due.
 type Agenda interface {
 	// Sync applies and records the changes that are due, and says when the next is.
 	Sync() (next time.Time, ok bool)

@@ -72,7 +72,8 @@ func parseAutoscalerStart(c *checker, a *arguments) (action, error) {
 	}, err
 }
 
-// locate takes what the settings leave open from the first scale set that they may mean.
+// locate fills in a subscription or group that the settings leave out, from the first
+// scale set that matches them.
 func (r *Run) locate(settings scaler.Settings) (scaler.Settings, error) {
 	config := &settings.Config
 	if config.SubscriptionID != scaler.Unset && config.ResourceGroup != scaler.Unset {

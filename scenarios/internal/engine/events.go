@@ -93,7 +93,8 @@ func (e events) await(r *Run, limit time.Duration) error {
 	return cmp.Or(err, matchErr)
 }
 
-// holdsForJSON evaluates a condition that may be nil. No document meets any.
+// holdsForJSON evaluates a condition that may be nil. Something that is no JSON object
+// meets no condition.
 func holdsForJSON(c *condition.Condition, document []byte) (bool, error) {
 	if c == nil {
 		return true, nil

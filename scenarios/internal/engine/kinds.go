@@ -105,8 +105,8 @@ func checkController(word string) error {
 	return checkSpelling("controller", word, func(kind schema.GroupKind) string { return strings.ToLower(kind.Kind) })
 }
 
-// checkSpelling refuses a word that names a known kind, or nearly does, but not
-// as spell would. Any other word may be about a kind of the user's own.
+// checkSpelling refuses a word that is a known kind, or nearly one, unless it is in the
+// form that spell gives. Any other word may be about a kind of the user's own.
 func checkSpelling(what, word string, spell func(schema.GroupKind) string) error {
 	kinds, err := kindsByName()
 	if err != nil {

@@ -34,7 +34,8 @@ func (s *settings) debounce() time.Duration {
 	return max(cmp.Or(s.intervals.Debounce, defaultDebounce), 0)
 }
 
-// quietTime outlasts the debouncer, which may be sitting on a change.
+// quietTime is longer than the debouncing timer, because a debounced reconcile may still
+// have a write to make.
 func (s *settings) quietTime() time.Duration {
 	return cmp.Or(s.quiet, max(defaultQuiet, 2*s.debounce()))
 }

@@ -227,8 +227,8 @@ func (v *version) object() *view.Object {
 
 func (k key) String() string { return strings.ToLower(k.kind) + "/" + k.name }
 
-// versions are those of one object. An invariant gives a process the benefit of
-// whichever suits it best.
+// versions are those of one object. A process is blamed only if it is wrong under every
+// one of them.
 type versions []*view.Object
 
 func (v versions) some(holds func(*view.Object) bool) bool { return slices.ContainsFunc(v, holds) }

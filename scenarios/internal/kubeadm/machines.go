@@ -125,7 +125,7 @@ func nextMetadata(plane *controlplanev1.KubeadmControlPlane, cluster *clusterv1.
 			clusterv1.MachineControlPlaneNameLabel: format.MustFormatValue(plane.Name),
 		},
 		Annotations: map[string]string{clusterv1.TemplateClonedFromNameAnnotation: plane.Spec.MachineTemplate.Spec.InfrastructureRef.Name},
-		// Not the controller: the Machine becomes that.
+		// This owner is not the controller, because the Machine will be.
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: controlplanev1.GroupVersion.String(), Kind: controlPlaneKind.Kind, Name: plane.Name, UID: plane.UID}},
 	}
 	maps.Copy(meta.Labels, plane.Spec.MachineTemplate.ObjectMeta.Labels)

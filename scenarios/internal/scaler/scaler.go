@@ -58,8 +58,8 @@ func Start(world *harness.World, azure *inventory.Inventory, settings Settings, 
 // A Call is something that the autoscaler does with a scale set.
 type Call func(context.Context, *autoscaler.ScaleSet) error
 
-// Do makes calls in parallel, and lets the world run until all have returned.
-// The first error is theirs; the second is the world's.
+// Do makes calls in parallel, and lets the world run until all have returned. The first
+// result holds the calls' errors; the second is set if the run has stopped.
 func (s *Scaler) Do(name string, calls ...Call) (failed, err error) {
 	if !s.world.Running(Process) {
 		return nil, errors.New("the autoscaler is not running")

@@ -38,9 +38,9 @@ type RunID struct {
 	Seed     uint64
 }
 
-// pursue returns the finding that a failed run belongs to. If the cause is new,
-// the run is confirmed, shrunk and saved. Whatever ends that early, the smallest
-// file so far is kept.
+// pursue returns the finding that a failed run belongs to. If the cause is new, the run is
+// confirmed, shrunk and saved. If that work is interrupted, the smallest file so far is
+// kept.
 func (c *campaign) pursue(ctx context.Context, failed attempt) (*Finding, error) {
 	join := func(f *Finding) *Finding {
 		f.Runs = append(f.Runs, RunID{failed.Case.Name, failed.Case.Seed})

@@ -10,7 +10,7 @@ import (
 	"github.com/azsim/azsim/harness/report"
 )
 
-// heartbeat is how often a log that is no terminal hears of progress.
+// heartbeat is how often progress is printed when the output is not a terminal.
 const heartbeat = 30 * time.Second
 
 // A Printer is the [Watcher] of a command line.

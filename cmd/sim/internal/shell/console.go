@@ -28,7 +28,7 @@ type console struct {
 
 	asked chan question
 	typed chan typedLine
-	// waiting outlasts a run that a signal ends at the prompt.
+	// waiting stays set if a signal ends the run while the prompt is showing.
 	waiting bool
 
 	mu     sync.Mutex

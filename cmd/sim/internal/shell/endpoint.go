@@ -34,7 +34,7 @@ type endpoint struct {
 	applied     int    // objects that kubectl has sent
 }
 
-// kubeconfig is the command.
+// kubeconfig carries out the shell's command of that name.
 func (s *shell) kubeconfig(path string) (err error) {
 	var workloads []string
 	for _, cluster := range s.session.Clusters()[1:] {
@@ -74,7 +74,8 @@ func listen() (*endpoint, error) {
 	return e, nil
 }
 
-// simContext is the context of the management cluster in use, and the user of all.
+// simContext is the kubeconfig's name for the management cluster in use. It also names the
+// user of every context.
 const simContext = "sim"
 
 func (e *endpoint) writeConfig(path string, workloads []string) (_ string, err error) {

@@ -18,7 +18,7 @@ const (
 	dumpGrace = 2 * time.Second
 )
 
-// A Worker is a place in a pool, filled by one child after another.
+// A Worker runs one child process at a time, and starts a new one when that has ended.
 type Worker[Q, A any] struct {
 	options Options
 	idle    chan<- *Worker[Q, A]
