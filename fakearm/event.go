@@ -33,9 +33,12 @@ const (
 // Event is something that happened inside Azure. Fields that do not apply to
 // its kind are empty.
 type Event struct {
-	Time       time.Time `json:"time"`
-	Kind       EventKind `json:"kind"`
-	ResourceID string    `json:"resourceId,omitempty"`
+	// Time is on Azure's clock.
+	Time time.Time `json:"time"`
+	// Kind says what happened.
+	Kind EventKind `json:"kind"`
+	// ResourceID is the ID of the resource concerned.
+	ResourceID string `json:"resourceId,omitempty"`
 	// Group, Type and Name are those of [Target].
 	Group string `json:"group,omitempty"`
 	Type  string `json:"type,omitempty"`
@@ -47,17 +50,22 @@ type Event struct {
 	Method string `json:"method,omitempty"`
 	Action string `json:"action,omitempty"`
 
+	// OperationID identifies the operation concerned.
 	OperationID string `json:"operationId,omitempty"`
 	// Status is how an operation ended: "Succeeded", "Failed" or "Canceled".
-	Status    string `json:"status,omitempty"`
+	Status string `json:"status,omitempty"`
+	// ErrorCode is that of an operation, an instance or a fault that failed something.
 	ErrorCode string `json:"errorCode,omitempty"`
 
+	// ProvisioningState is the new state of a machine.
 	ProvisioningState string `json:"provisioningState,omitempty"`
 	// PowerState is "starting", "running", "stopping", "stopped",
 	// "deallocating" or "deallocated".
 	PowerState string `json:"powerState,omitempty"`
 
-	Capacity         int `json:"capacity,omitempty"`
+	// Capacity is a scale set's new capacity.
+	Capacity int `json:"capacity,omitempty"`
+	// PreviousCapacity is the one before.
 	PreviousCapacity int `json:"previousCapacity,omitempty"`
 
 	// Fault is the kind of the fault that fired, as a script names it.

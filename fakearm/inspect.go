@@ -11,15 +11,20 @@ import (
 
 // Resource summarises a resource group, a resource or a child resource.
 type Resource struct {
+	// ID is the resource's ARM ID.
 	ID string `json:"id"`
 	// Group, Type and Name are those of [Target].
-	Group             string            `json:"group,omitempty"`
-	Type              string            `json:"type"`
-	Name              string            `json:"name"`
-	Location          string            `json:"location,omitempty"`
-	ProvisioningState string            `json:"provisioningState,omitempty"`
-	Tags              map[string]string `json:"tags,omitempty"`
-	Created           time.Time         `json:"created"`
+	Group string `json:"group,omitempty"`
+	Type  string `json:"type"`
+	Name  string `json:"name"`
+	// Location is its region, or that of what holds it.
+	Location string `json:"location,omitempty"`
+	// ProvisioningState is such as "Creating", "Succeeded" or "Failed".
+	ProvisioningState string `json:"provisioningState,omitempty"`
+	// Tags are nil if it has none.
+	Tags map[string]string `json:"tags,omitempty"`
+	// Created is on Azure's clock.
+	Created time.Time `json:"created"`
 	// Creator is the caller whose request made the resource.
 	Creator string `json:"creator,omitempty"`
 
@@ -28,11 +33,15 @@ type Resource struct {
 
 	// PowerState is such as "running" or "deallocated". It and the fields below are set only
 	// for a virtual machine or a scale set instance.
-	PowerState   string `json:"powerState,omitempty"`
+	PowerState string `json:"powerState,omitempty"`
+	// ComputerName is the machine's host name.
 	ComputerName string `json:"computerName,omitempty"`
-	Size         string `json:"size,omitempty"`
-	Zone         string `json:"zone,omitempty"`
-	ScaleSetID   string `json:"scaleSetId,omitempty"`
+	// Size is such as "Standard_D2s_v3".
+	Size string `json:"size,omitempty"`
+	// Zone is its availability zone, if it has one.
+	Zone string `json:"zone,omitempty"`
+	// ScaleSetID is the ID of its scale set, if it has one.
+	ScaleSetID string `json:"scaleSetId,omitempty"`
 	// CustomData is what the machine booted with, in base64 as it was sent.
 	// No request to Azure reveals it.
 	CustomData string `json:"-"`
@@ -40,14 +49,19 @@ type Resource struct {
 
 // Operation is a long-running operation that has not ended.
 type Operation struct {
-	ID         string `json:"id"`
+	// ID ends the operation's polling URLs.
+	ID string `json:"id"`
+	// ResourceID is the ID of the resource that it works on.
 	ResourceID string `json:"resourceId"`
 	// Type, Name and Action are those of [Target].
-	Type    string    `json:"type"`
-	Name    string    `json:"name"`
-	Action  string    `json:"action,omitempty"`
-	Method  string    `json:"method"`
-	Caller  string    `json:"caller"`
+	Type   string `json:"type"`
+	Name   string `json:"name"`
+	Action string `json:"action,omitempty"`
+	// Method is that of the request that started it.
+	Method string `json:"method"`
+	// Caller sent that request.
+	Caller string `json:"caller"`
+	// Started is on Azure's clock.
 	Started time.Time `json:"started"`
 	// Held is true while a fault keeps the operation from making progress.
 	Held bool `json:"held,omitempty"`
@@ -60,21 +74,27 @@ type Bucket struct {
 	// Scope is the subscription or the resource that the bucket belongs to.
 	Scope string `json:"scope"`
 	// Caller is set for the buckets that Resource Manager keeps per principal.
-	Caller    string `json:"caller,omitempty"`
-	Remaining int    `json:"remaining"`
-	Capacity  int    `json:"capacity"`
+	Caller string `json:"caller,omitempty"`
+	// Remaining is the number of tokens left.
+	Remaining int `json:"remaining"`
+	// Capacity is the number that a full bucket holds.
+	Capacity int `json:"capacity"`
 }
 
 // Request is one line of the request log.
 type Request struct {
-	Time   time.Time `json:"time"`
-	Caller string    `json:"caller,omitempty"`
-	Method string    `json:"method"`
+	// Time is when the request was answered, on Azure's clock.
+	Time time.Time `json:"time"`
+	// Caller is the principal, or the name given to [Server.As].
+	Caller string `json:"caller,omitempty"`
+	// Method is the HTTP method.
+	Method string `json:"method"`
 	// URL is the path and query.
 	URL string `json:"url"`
 	Target
 	// Status is zero if the reply was lost.
-	Status    int    `json:"status"`
+	Status int `json:"status"`
+	// ErrorCode is that of a refusal.
 	ErrorCode string `json:"errorCode,omitempty"`
 	// RetryAfter is on Azure's clock. In JSON it counts nanoseconds.
 	RetryAfter time.Duration `json:"retryAfter,omitempty"`

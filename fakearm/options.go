@@ -96,7 +96,10 @@ func checkNames[T any](what string, given map[string]T, defaults func() map[stri
 // Limit is the size of a token bucket, which starts full and gains Refill
 // tokens at the end of every period.
 type Limit struct {
+	// Capacity is the most tokens that the bucket holds. A request takes one.
 	Capacity int
-	Refill   int
-	Period   time.Duration
+	// Refill is the number of tokens that each period adds.
+	Refill int
+	// Period is the time between refills.
+	Period time.Duration
 }

@@ -12,9 +12,11 @@ import (
 // rules, events and the request log use.
 type Target struct {
 	// ID is the resource's ID; for a list, that of whatever holds the items.
-	ID           string `json:"id,omitempty"`
+	ID string `json:"id,omitempty"`
+	// Subscription is the ID of the subscription.
 	Subscription string `json:"subscription,omitempty"`
-	Group        string `json:"group,omitempty"`
+	// Group is the name of the resource group, if there is one.
+	Group string `json:"group,omitempty"`
 	// Type leaves out the provider: "resourceGroups", "virtualMachineScaleSets",
 	// "virtualMachineScaleSets/virtualMachines". Polls have type "operations", and
 	// queries "resourceGraph". Whatever else is outside a subscription, such as logging in, has "login".

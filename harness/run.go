@@ -48,11 +48,14 @@ type Options struct {
 
 // Result is what came of a run.
 type Result struct {
-	Seed  uint64
+	// Seed is that of the run's options.
+	Seed uint64
+	// Trace is every event of the run.
 	Trace []trace.Event
 	// Digest and WriteOrder are those of the trace.
 	Digest, WriteOrder string
-	Steps              int
+	// Steps is the number of the last step.
+	Steps int
 	// Wall leaves out the start of API servers and the time in [World.Outside].
 	Virtual, Wall time.Duration
 	// Faults lists every fault that was injected.

@@ -24,21 +24,30 @@ type Config struct {
 	// AzureUSGovernmentCloud. A cloud in Options.ClientOptions overrides it.
 	Cloud string `json:"cloud"`
 	// Location is where VM sizes are looked up. Empty means each scale set's own.
-	Location       string `json:"location"`
+	Location string `json:"location"`
+	// SubscriptionID is the ID of the Azure subscription.
 	SubscriptionID string `json:"subscriptionId"`
-	ResourceGroup  string `json:"resourceGroup"`
+	// ResourceGroup holds the scale sets.
+	ResourceGroup string `json:"resourceGroup"`
 	// VMType must be empty or "vmss".
 	VMType string `json:"vmType"`
 
-	TenantID     string `json:"tenantId"`
-	ClientID     string `json:"aadClientId"`
+	// TenantID is the Microsoft Entra tenant to log in to.
+	TenantID string `json:"tenantId"`
+	// ClientID is the ID of the application or managed identity.
+	ClientID string `json:"aadClientId"`
+	// ClientSecret is the application's password, if it logs in with one.
 	ClientSecret string `json:"aadClientSecret"`
 	// ClientCertPath names a PKCS#12 or PEM file. Its password is optional.
-	ClientCertPath      string `json:"aadClientCertPath"`
-	ClientCertPassword  string `json:"aadClientCertPassword"`
-	FederatedTokenFile  string `json:"aadFederatedTokenFile"`
-	UseManagedIdentity  bool   `json:"useManagedIdentityExtension"`
-	UseWorkloadIdentity bool   `json:"useWorkloadIdentityExtension"`
+	ClientCertPath string `json:"aadClientCertPath"`
+	// ClientCertPassword opens a PKCS#12 file.
+	ClientCertPassword string `json:"aadClientCertPassword"`
+	// FederatedTokenFile holds the token of a workload identity.
+	FederatedTokenFile string `json:"aadFederatedTokenFile"`
+	// UseManagedIdentity logs in with Options.Credential.
+	UseManagedIdentity bool `json:"useManagedIdentityExtension"`
+	// UseWorkloadIdentity logs in with FederatedTokenFile, or else with Options.Credential.
+	UseWorkloadIdentity bool `json:"useWorkloadIdentityExtension"`
 
 	// ListLifetime is how long the scale set list and sizes are cached: 60 by default.
 	ListLifetime int `json:"vmssCacheTTL"`

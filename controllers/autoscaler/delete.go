@@ -23,6 +23,7 @@ var isolatedSizes = []string{
 
 // A Node names an instance to delete.
 type Node struct {
+	// ProviderID is that of the instance.
 	ProviderID string
 	// Unregistered marks an instance that never joined the cluster. Azure may
 	// not count it, so after deleting it the size is read and not worked out.

@@ -11,7 +11,9 @@ import (
 
 // A Group names a scale set and the sizes that it is kept between.
 type Group struct {
-	Name     string
+	// Name is that of the scale set.
+	Name string
+	// Min and Max are the fewest and the most instances.
 	Min, Max int
 }
 

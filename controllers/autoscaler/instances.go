@@ -29,9 +29,11 @@ const (
 // An Instance is a virtual machine of a scale set.
 type Instance struct {
 	// ID is the instance ID: a number, or the VM's name in a flexible set.
-	ID         string
+	ID string
+	// ProviderID is what its Node has as spec.providerID.
 	ProviderID string
-	State      State
+	// State is where it is in its life.
+	State State
 	// Failure is set when a Creating instance will never run. An autoscaler deletes those.
 	Failure *Failure
 }
@@ -40,7 +42,8 @@ type Instance struct {
 type Failure struct {
 	// OutOfResources suggests that another scale set should be tried.
 	OutOfResources bool
-	Code, Message  string
+	// Code and Message describe the error.
+	Code, Message string
 }
 
 // A report is what Azure says of an instance, in either orchestration mode.

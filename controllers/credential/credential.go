@@ -6,8 +6,10 @@ import "github.com/Azure/azure-sdk-for-go/sdk/azcore"
 
 // Identity is a principal, as an AzureClusterIdentity and its Secret describe it.
 type Identity struct {
-	Type     string // such as "WorkloadIdentity" or "ServicePrincipal"
+	Type string // such as "WorkloadIdentity" or "ServicePrincipal"
+	// TenantID is the Microsoft Entra tenant to log in to.
 	TenantID string
+	// ClientID is the ID of the application or managed identity.
 	ClientID string
 	Secret   string // a password or certificate; empty for types that need none
 }

@@ -13,6 +13,7 @@ type Name string
 
 // Defect describes one historical bug.
 type Defect struct {
+	// Name is what --defect and scripts call it.
 	Name     Name   `json:"name"`
 	Summary  string `json:"summary"`  // the wrong behaviour, in one sentence
 	Upstream string `json:"upstream"` // the public report or fix, as owner/repository#number

@@ -24,6 +24,7 @@ type Address struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
+	// Status is what was last observed.
 	// +optional
 	Status AddressStatus `json:"status,omitzero"`
 }
@@ -41,6 +42,7 @@ type AddressList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitzero"`
 
+	// Items are the objects of the list.
 	Items []Address `json:"items"`
 }
 

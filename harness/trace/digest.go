@@ -55,6 +55,7 @@ func short(sum hash.Hash) string { return hex.EncodeToString(sum.Sum(nil)[:8]) }
 
 // A Divergence is the first step at which two runs part.
 type Divergence struct {
+	// Step is the number of that step.
 	Step int
 	// A and B are that step in each run. One is nil if its run had ended.
 	A, B *Event

@@ -6,19 +6,25 @@ import (
 
 // VirtualMachine holds the settings that single machines and pools share.
 type VirtualMachine struct {
+	// VMSize is a size such as "Standard_D2s_v3".
 	// +kubebuilder:validation:MinLength=1
 	VMSize string `json:"vmSize"`
 	// Image defaults to the community gallery's image for the Kubernetes version.
-	Image     *Image     `json:"image,omitempty"`
-	OSDisk    OSDisk     `json:"osDisk"`
+	Image *Image `json:"image,omitempty"`
+	// OSDisk is the disk that the machine boots from.
+	OSDisk OSDisk `json:"osDisk"`
+	// DataDisks are further disks, which are made with the machine.
 	DataDisks []DataDisk `json:"dataDisks,omitempty"`
 	// SSHPublicKey is an authorized_keys line in base64. When it is empty, nobody can log in.
-	SSHPublicKey  string         `json:"sshPublicKey,omitempty"`
+	SSHPublicKey string `json:"sshPublicKey,omitempty"`
+	// SpotVMOptions makes it a spot machine, even if empty.
 	SpotVMOptions *SpotVMOptions `json:"spotVMOptions,omitempty"`
 	// SubnetName is the older way to name the first network interface's subnet.
-	SubnetName        string             `json:"subnetName,omitempty"`
+	SubnetName string `json:"subnetName,omitempty"`
+	// NetworkInterfaces defaults to one interface.
 	NetworkInterfaces []NetworkInterface `json:"networkInterfaces,omitempty"`
-	VMExtensions      []VMExtension      `json:"vmExtensions,omitempty"`
+	// VMExtensions are installed on the machine.
+	VMExtensions []VMExtension `json:"vmExtensions,omitempty"`
 	// DisableVMBootstrapExtension defaults to true.
 	DisableVMBootstrapExtension *bool `json:"disableVMBootstrapExtension,omitempty"`
 }
@@ -26,29 +32,42 @@ type VirtualMachine struct {
 // Image names an image in exactly one way.
 // +kubebuilder:pruning:PreserveUnknownFields
 type Image struct {
-	ID             string            `json:"id,omitempty"`
-	Marketplace    *MarketplaceImage `json:"marketplace,omitempty"`
-	ComputeGallery *GalleryImage     `json:"computeGallery,omitempty"`
-	SharedGallery  *GalleryImage     `json:"sharedGallery,omitempty"`
+	// ID is the ARM ID of an image.
+	ID string `json:"id,omitempty"`
+	// Marketplace is an image of the Azure Marketplace.
+	Marketplace *MarketplaceImage `json:"marketplace,omitempty"`
+	// ComputeGallery is an image of a private or community gallery.
+	ComputeGallery *GalleryImage `json:"computeGallery,omitempty"`
+	// SharedGallery is the older way to name an image of a private gallery.
+	SharedGallery *GalleryImage `json:"sharedGallery,omitempty"`
 }
 
 // MarketplaceImage is an image of the Azure Marketplace.
 // +kubebuilder:pruning:PreserveUnknownFields
 type MarketplaceImage struct {
+	// Publisher is the organisation that made the image.
 	Publisher string `json:"publisher"`
-	Offer     string `json:"offer"`
-	SKU       string `json:"sku"`
-	Version   string `json:"version"`
+	// Offer is the publisher's name for a group of related images.
+	Offer string `json:"offer"`
+	// SKU is one image of the offer.
+	SKU string `json:"sku"`
+	// Version is a version of that image, or "latest".
+	Version string `json:"version"`
 }
 
 // GalleryImage is an image of a private gallery or, without a subscription, of a community gallery.
 // +kubebuilder:pruning:PreserveUnknownFields
 type GalleryImage struct {
-	Gallery        string `json:"gallery"`
-	Name           string `json:"name"`
-	Version        string `json:"version"`
+	// Gallery is the name of the gallery.
+	Gallery string `json:"gallery"`
+	// Name is that of the image in the gallery.
+	Name string `json:"name"`
+	// Version is a version of that image, or "latest".
+	Version string `json:"version"`
+	// SubscriptionID is that of a private gallery.
 	SubscriptionID string `json:"subscriptionID,omitempty"`
-	ResourceGroup  string `json:"resourceGroup,omitempty"`
+	// ResourceGroup is that of a private gallery.
+	ResourceGroup string `json:"resourceGroup,omitempty"`
 }
 
 // The operating systems.
@@ -60,38 +79,51 @@ const (
 // OSDisk is the disk a machine boots from.
 // +kubebuilder:pruning:PreserveUnknownFields
 type OSDisk struct {
+	// OSType is Linux or Windows.
 	// +kubebuilder:validation:Enum=Linux;Windows
-	OSType           string            `json:"osType,omitempty"`
-	DiskSizeGB       *int32            `json:"diskSizeGB,omitempty"`
-	ManagedDisk      *ManagedDisk      `json:"managedDisk,omitempty"`
+	OSType string `json:"osType,omitempty"`
+	// DiskSizeGB is the size of the disk.
+	DiskSizeGB *int32 `json:"diskSizeGB,omitempty"`
+	// ManagedDisk chooses the disk's storage.
+	ManagedDisk *ManagedDisk `json:"managedDisk,omitempty"`
+	// DiffDiskSettings makes the disk ephemeral.
 	DiffDiskSettings *DiffDiskSettings `json:"diffDiskSettings,omitempty"`
-	CachingType      string            `json:"cachingType,omitempty"`
+	// CachingType is None, ReadOnly or ReadWrite.
+	CachingType string `json:"cachingType,omitempty"`
 }
 
 // ManagedDisk chooses a disk's storage.
 // +kubebuilder:pruning:PreserveUnknownFields
 type ManagedDisk struct {
+	// StorageAccountType is a type such as "Premium_LRS".
 	StorageAccountType string `json:"storageAccountType,omitempty"`
 }
 
 // DiffDiskSettings makes an OS disk ephemeral.
 // +kubebuilder:pruning:PreserveUnknownFields
 type DiffDiskSettings struct {
+	// Option is Local.
 	// +kubebuilder:validation:Enum=Local
-	Option    string `json:"option"`
+	Option string `json:"option"`
+	// Placement says which of the host's disks holds the ephemeral one.
 	Placement string `json:"placement,omitempty"`
 }
 
 // DataDisk is an empty disk that is created with its machine.
 // +kubebuilder:pruning:PreserveUnknownFields
 type DataDisk struct {
+	// NameSuffix follows the machine's name in the disk's.
 	NameSuffix string `json:"nameSuffix"`
-	DiskSizeGB int32  `json:"diskSizeGB"`
+	// DiskSizeGB is the size of the disk.
+	DiskSizeGB int32 `json:"diskSizeGB"`
 	// Lun defaults to the lowest free number.
-	Lun         *int32       `json:"lun,omitempty"`
+	Lun *int32 `json:"lun,omitempty"`
+	// ManagedDisk chooses the disk's storage.
 	ManagedDisk *ManagedDisk `json:"managedDisk,omitempty"`
-	CachingType string       `json:"cachingType,omitempty"`
+	// CachingType is None, ReadOnly or ReadWrite.
+	CachingType string `json:"cachingType,omitempty"`
 
+	// Source keeps the fields that have no Go name.
 	Source Source `json:"-"`
 }
 
@@ -102,6 +134,7 @@ type SpotVMOptions struct {
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:pruning:PreserveUnknownFields
 	MaxPrice *resource.Quantity `json:"maxPrice,omitempty"`
+	// EvictionPolicy is Deallocate or Delete.
 	// +kubebuilder:validation:Enum=Deallocate;Delete
 	EvictionPolicy string `json:"evictionPolicy,omitempty"`
 }
@@ -114,21 +147,29 @@ type NetworkInterface struct {
 	// PrivateIPConfigs is the number of private addresses; zero means one.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=256
-	PrivateIPConfigs      int32 `json:"privateIPConfigs,omitempty"`
+	PrivateIPConfigs int32 `json:"privateIPConfigs,omitempty"`
+	// AcceleratedNetworking switches SR-IOV on or off.
 	AcceleratedNetworking *bool `json:"acceleratedNetworking,omitempty"`
 
+	// Source keeps the fields that have no Go name.
 	Source Source `json:"-"`
 }
 
 // VMExtension is an extension to install on a machine.
 // +kubebuilder:pruning:PreserveUnknownFields
 type VMExtension struct {
-	Name              string            `json:"name"`
-	Publisher         string            `json:"publisher"`
-	Version           string            `json:"version"`
-	Settings          map[string]string `json:"settings,omitempty"`
+	// Name is that of the extension.
+	Name string `json:"name"`
+	// Publisher is the organisation that made it.
+	Publisher string `json:"publisher"`
+	// Version is that of its handler.
+	Version string `json:"version"`
+	// Settings configure it.
+	Settings map[string]string `json:"settings,omitempty"`
+	// ProtectedSettings configure it too, and Azure never gives them back.
 	ProtectedSettings map[string]string `json:"protectedSettings,omitempty"`
 
+	// Source keeps the fields that have no Go name.
 	Source Source `json:"-"`
 }
 
@@ -145,16 +186,21 @@ const (
 
 // ManagedIdentity is the identity of a machine or pool.
 type ManagedIdentity struct {
-	Identity                   IdentityType           `json:"identity,omitempty"`
-	UserAssignedIdentities     []UserAssignedIdentity `json:"userAssignedIdentities,omitempty"`
-	SystemAssignedIdentityRole *IdentityRole          `json:"systemAssignedIdentityRole,omitempty"`
+	// Identity is the kind of managed identity that the machine has.
+	Identity IdentityType `json:"identity,omitempty"`
+	// UserAssignedIdentities are those of a UserAssigned machine.
+	UserAssignedIdentities []UserAssignedIdentity `json:"userAssignedIdentities,omitempty"`
+	// SystemAssignedIdentityRole is the role of a SystemAssigned one.
+	SystemAssignedIdentityRole *IdentityRole `json:"systemAssignedIdentityRole,omitempty"`
 }
 
 // UserAssignedIdentity names an identity that was created earlier.
 // +kubebuilder:pruning:PreserveUnknownFields
 type UserAssignedIdentity struct {
+	// ProviderID is the identity's ARM ID, with or without "azure://".
 	ProviderID string `json:"providerID"`
 
+	// Source keeps the fields that have no Go name.
 	Source Source `json:"-"`
 }
 

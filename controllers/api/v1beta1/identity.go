@@ -13,6 +13,7 @@ type AzureClusterIdentity struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Spec is what is asked for.
 	Spec AzureClusterIdentitySpec `json:"spec,omitempty,omitzero"`
 }
 
@@ -21,15 +22,19 @@ type AzureClusterIdentity struct {
 type AzureClusterIdentityList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []AzureClusterIdentity `json:"items"`
+	// Items are the objects of the list.
+	Items []AzureClusterIdentity `json:"items"`
 }
 
 // AzureClusterIdentitySpec describes a principal.
 // +kubebuilder:pruning:PreserveUnknownFields
 type AzureClusterIdentitySpec struct {
+	// Type is the way of logging in, such as WorkloadIdentity or ServicePrincipal.
 	// +kubebuilder:validation:Enum=ServicePrincipal;ManualServicePrincipal;ServicePrincipalCertificate;WorkloadIdentity;UserAssignedMSI;UserAssignedIdentityCredential
-	Type     string `json:"type"`
+	Type string `json:"type"`
+	// TenantID is the Microsoft Entra tenant to log in to.
 	TenantID string `json:"tenantID"`
+	// ClientID is the ID of the application or managed identity.
 	ClientID string `json:"clientID"`
 	// ClientSecret names a Secret whose key clientSecret holds a password or certificate.
 	ClientSecret corev1.SecretReference `json:"clientSecret,omitempty,omitzero"`
@@ -37,12 +42,15 @@ type AzureClusterIdentitySpec struct {
 	// +nullable
 	AllowedNamespaces *AllowedNamespaces `json:"allowedNamespaces,omitempty"`
 
+	// Source keeps the fields that have no Go name.
 	Source Source `json:"-"`
 }
 
 // AllowedNamespaces admits the namespaces that are listed or selected.
 type AllowedNamespaces struct {
+	// List names namespaces.
 	// +nullable
-	List     []string              `json:"list,omitempty"`
+	List []string `json:"list,omitempty"`
+	// Selector picks namespaces by their labels.
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 }

@@ -14,7 +14,9 @@ type AzureMachinePool struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	Spec   AzureMachinePoolSpec   `json:"spec,omitempty,omitzero"`
+	// Spec is what is asked for.
+	Spec AzureMachinePoolSpec `json:"spec,omitempty,omitzero"`
+	// Status is what was last observed.
 	Status AzureMachinePoolStatus `json:"status,omitempty,omitzero"`
 }
 
@@ -23,7 +25,8 @@ type AzureMachinePool struct {
 type AzureMachinePoolList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []AzureMachinePool `json:"items"`
+	// Items are the objects of the list.
+	Items []AzureMachinePool `json:"items"`
 }
 
 // GetProgress returns the conditions and futures in the status.
@@ -39,25 +42,35 @@ const (
 // +kubebuilder:pruning:PreserveUnknownFields
 type AzureMachinePoolSpec struct {
 	ManagedIdentity `json:",inline"`
+	// Location is the Azure region, such as "eastus".
 	// +kubebuilder:validation:MinLength=1
 	Location string `json:"location"`
+	// Template describes each instance.
 	// +kubebuilder:pruning:PreserveUnknownFields
-	Template       VirtualMachine `json:"template"`
-	AdditionalTags Tags           `json:"additionalTags,omitempty"`
+	Template VirtualMachine `json:"template"`
+	// AdditionalTags are added to the Azure resources that are made for the object.
+	AdditionalTags Tags `json:"additionalTags,omitempty"`
+	// OrchestrationMode is Uniform or Flexible.
 	// +kubebuilder:validation:Enum=Uniform;Flexible
-	OrchestrationMode string   `json:"orchestrationMode,omitempty"`
-	Strategy          Strategy `json:"strategy,omitempty,omitzero"`
-	ProviderID        string   `json:"providerID,omitempty"`
-	ProviderIDList    []string `json:"providerIDList,omitempty"`
+	OrchestrationMode string `json:"orchestrationMode,omitempty"`
+	// Strategy says how instances are replaced.
+	Strategy Strategy `json:"strategy,omitempty,omitzero"`
+	// ProviderID is the scale set's, once it exists.
+	ProviderID string `json:"providerID,omitempty"`
+	// ProviderIDList holds the provider ID of each of the pool's machines.
+	ProviderIDList []string `json:"providerIDList,omitempty"`
 
+	// Source keeps the fields that have no Go name.
 	Source Source `json:"-"`
 }
 
 // Strategy says how instances are replaced.
 // +kubebuilder:pruning:PreserveUnknownFields
 type Strategy struct {
+	// Type is RollingUpdate.
 	// +kubebuilder:validation:Enum=RollingUpdate
-	Type          string        `json:"type,omitempty"`
+	Type string `json:"type,omitempty"`
+	// RollingUpdate bounds a rollout, and chooses its victims.
 	RollingUpdate RollingUpdate `json:"rollingUpdate,omitempty,omitzero"`
 }
 
@@ -86,12 +99,16 @@ type RollingUpdate struct {
 // AzureMachinePoolStatus is the observed state of an AzureMachinePool.
 type AzureMachinePoolStatus struct {
 	Progress `json:",inline"`
-	Ready    bool `json:"ready,omitempty"`
+	// Ready tells Cluster API that it can rely on ProviderIDList.
+	Ready bool `json:"ready,omitempty"`
 	// Replicas counts the pool machines that are ready.
 	// +optional
-	Replicas                  int32             `json:"replicas"`
-	InfrastructureMachineKind string            `json:"infrastructureMachineKind,omitempty"`
-	ProvisioningState         ProvisioningState `json:"provisioningState,omitempty"`
+	Replicas int32 `json:"replicas"`
+	// InfrastructureMachineKind tells Cluster API the kind of the pool's machines.
+	InfrastructureMachineKind string `json:"infrastructureMachineKind,omitempty"`
+	// ProvisioningState is that of the pool as a whole.
+	ProvisioningState ProvisioningState `json:"provisioningState,omitempty"`
+	// Image is the one that the scale set's model uses.
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object
 	// +kubebuilder:pruning:PreserveUnknownFields
@@ -109,7 +126,9 @@ type AzureMachinePoolMachine struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	Spec   AzureMachinePoolMachineSpec   `json:"spec,omitempty,omitzero"`
+	// Spec is what is asked for.
+	Spec AzureMachinePoolMachineSpec `json:"spec,omitempty,omitzero"`
+	// Status is what was last observed.
 	Status AzureMachinePoolMachineStatus `json:"status,omitempty,omitzero"`
 }
 
@@ -118,7 +137,8 @@ type AzureMachinePoolMachine struct {
 type AzureMachinePoolMachineList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []AzureMachinePoolMachine `json:"items"`
+	// Items are the objects of the list.
+	Items []AzureMachinePoolMachine `json:"items"`
 }
 
 // GetProgress returns the conditions and futures in the status.
@@ -126,7 +146,9 @@ func (o *AzureMachinePoolMachine) GetProgress() *Progress { return &o.Status.Pro
 
 // AzureMachinePoolMachineSpec identifies an instance.
 type AzureMachinePoolMachineSpec struct {
+	// ProviderID is the instance's.
 	ProviderID string `json:"providerID"`
+	// InstanceID identifies the instance within its scale set.
 	InstanceID string `json:"instanceID,omitempty"`
 }
 
@@ -135,15 +157,20 @@ type AzureMachinePoolMachineStatus struct {
 	Progress `json:",inline"`
 	// Ready follows the Node's Ready condition.
 	// +optional
-	Ready             bool              `json:"ready"`
+	Ready bool `json:"ready"`
+	// ProvisioningState is the instance's.
 	ProvisioningState ProvisioningState `json:"provisioningState,omitempty"`
-	NodeRef           *NodeReference    `json:"nodeRef,omitempty"`
-	Version           string            `json:"version,omitempty"`
+	// NodeRef names the instance's Node, once it has one.
+	NodeRef *NodeReference `json:"nodeRef,omitempty"`
+	// Version is that of the Node's kubelet.
+	Version string `json:"version,omitempty"`
+	// LatestModelApplied says that the instance runs the scale set's current model.
 	// +optional
 	LatestModelApplied bool `json:"latestModelApplied"`
 }
 
 // NodeReference names a Node of the workload cluster.
 type NodeReference struct {
+	// Name is that of the Node.
 	Name string `json:"name"`
 }

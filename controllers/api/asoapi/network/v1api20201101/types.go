@@ -40,7 +40,8 @@ type VirtualNetwork struct {
 type VirtualNetworkList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []VirtualNetwork `json:"items"`
+	// Items are the objects of the list.
+	Items []VirtualNetwork `json:"items"`
 }
 
 // VirtualNetworksSubnet stands for a subnet.
@@ -58,5 +59,6 @@ type VirtualNetworksSubnet struct {
 type VirtualNetworksSubnetList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []VirtualNetworksSubnet `json:"items"`
+	// Items are the objects of the list.
+	Items []VirtualNetworksSubnet `json:"items"`
 }

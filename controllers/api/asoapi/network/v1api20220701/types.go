@@ -41,7 +41,8 @@ type NatGateway struct {
 type NatGatewayList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []NatGateway `json:"items"`
+	// Items are the objects of the list.
+	Items []NatGateway `json:"items"`
 }
 
 // BastionHost stands for a bastion host.
@@ -59,7 +60,8 @@ type BastionHost struct {
 type BastionHostList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []BastionHost `json:"items"`
+	// Items are the objects of the list.
+	Items []BastionHost `json:"items"`
 }
 
 // PrivateEndpoint stands for a private endpoint.
@@ -77,5 +79,6 @@ type PrivateEndpoint struct {
 type PrivateEndpointList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []PrivateEndpoint `json:"items"`
+	// Items are the objects of the list.
+	Items []PrivateEndpoint `json:"items"`
 }

@@ -39,5 +39,6 @@ type ResourceGroup struct {
 type ResourceGroupList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []ResourceGroup `json:"items"`
+	// Items are the objects of the list.
+	Items []ResourceGroup `json:"items"`
 }
