@@ -22,8 +22,7 @@ func reconcileDelete(ctx context.Context, pass *loop.Pass, azureCluster *infrav1
 	case err == nil:
 		err = cluster{scope}.delete(ctx)
 	case azureCluster.Spec.NetworkSpec.Vnet.ID == "":
-		// Logging in fails, but the only resources ever made are those of ASO objects, so there is
-		// nothing to delete directly.
+		// Logging in fails. No network was ever made, so deleting the ASO objects is enough.
 		err = requeue.Each([]*asokind.Kind{asokind.VirtualNetwork, asokind.ResourceGroup},
 			func(kind *asokind.Kind) error { return asoclient.Delete(ctx, pass, kind) })
 	}
