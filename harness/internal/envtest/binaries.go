@@ -1,6 +1,7 @@
 package envtest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +12,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
 const (
@@ -20,8 +20,6 @@ const (
 
 	// oldestRelease is the first in which webhooks' match conditions are stable.
 	oldestRelease = "1.30"
-	// downloadedRelease is that of the embedded server.
-	downloadedRelease = "1.36"
 )
 
 // finder looks for the folder that holds etcd and kube-apiserver.
@@ -92,11 +90,15 @@ func cached(cache string) string {
 			return folder
 		}
 	}
-	store, err := envtest.SetupEnvtestDefaultBinaryAssetsDirectory()
-	if err != nil {
+	home, err := os.UserHomeDir()
+	switch data := os.Getenv("XDG_DATA_HOME"); {
+	case err == nil && runtime.GOOS == "darwin":
+		return newestRelease(filepath.Join(home, "Library/Application Support/io.kubebuilder.envtest/k8s"))
+	case err == nil || data != "":
+		return newestRelease(filepath.Join(cmp.Or(data, filepath.Join(home, ".local/share")), "kubebuilder-envtest/k8s"))
+	default:
 		return ""
 	}
-	return newestRelease(store)
 }
 
 // newestRelease chooses among folders named like 1.36.0-linux-amd64.
@@ -115,7 +117,7 @@ func newestRelease(store string) (folder string) {
 
 // fetchInto fills folder in one step, so that neither an interrupted fetch nor
 // two at once leave half a program there.
-func fetchInto(folder string, fetch func(scratch string) (string, error)) (string, error) {
+func fetchInto(folder string, install func(scratch string) (string, error)) (string, error) {
 	if err := os.MkdirAll(filepath.Dir(folder), 0o755); err != nil {
 		return "", err
 	}
@@ -124,7 +126,7 @@ func fetchInto(folder string, fetch func(scratch string) (string, error)) (strin
 		return "", err
 	}
 	defer os.RemoveAll(scratch) //nolint:errcheck // leftovers only take up room
-	fetched, err := fetch(scratch)
+	fetched, err := install(scratch)
 	if err != nil {
 		return "", err
 	}
@@ -159,20 +161,4 @@ func (f finder) installFromConda(scratch string) (string, error) {
 		return "", fmt.Errorf("micromamba: %w: %s", err, strings.TrimSpace(string(output)))
 	}
 	return filepath.Join(prefix, "bin"), nil
-}
-
-func (f finder) download(scratch string) (string, error) {
-	report(f.progress, "downloading etcd and kube-apiserver %s, once", downloadedRelease)
-	// envtest downloads only on its way to starting the servers. An etcd that
-	// prints its version and exits stops it there.
-	etcd := &envtest.Etcd{}
-	etcd.Configure().Enable("version")
-	_, err := (&envtest.Environment{
-		ControlPlane: envtest.ControlPlane{Etcd: etcd}, UseExistingCluster: new(false), BinaryAssetsDirectory: scratch,
-		DownloadBinaryAssets: true, DownloadBinaryAssetsVersion: downloadedRelease, DownloadBinaryAssetsIndexURL: f.index,
-	}).Start()
-	if etcd.Path == "" {
-		return "", err
-	}
-	return filepath.Dir(etcd.Path), etcd.Stop()
 }

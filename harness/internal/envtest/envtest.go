@@ -1,5 +1,6 @@
-// Package envtest runs clusters on real kube-apiserver and etcd processes,
-// started by controller-runtime's envtest.
+// Package envtest runs clusters on real kube-apiserver and etcd processes, as
+// controller-runtime's envtest does. That package is not used: a program that merely
+// links it panics at start unless the cache or temporary folder can be written.
 //
 // Each open cluster has a control plane to itself. Starting one takes seconds,
 // so a closed cluster's is wiped and used again. Whatever answers from a cache

@@ -133,7 +133,7 @@ func TestNewestUsableReleaseIsChosen(t *testing.T) {
 
 func TestFailedStartShowsTheOutputAndLeavesNothing(t *testing.T) {
 	assets, temporary := t.TempDir(), t.TempDir()
-	install(t, assets, program+`[ "$1" = --help ] || { echo disk on fire; exit 1; }`, etcdBinary, serverBinary)
+	install(t, assets, program+"echo disk on fire; exit 1", etcdBinary, serverBinary)
 	t.Setenv("KUBEBUILDER_ASSETS", assets)
 	t.Setenv("TMPDIR", temporary)
 	if _, err := New(nil, nil); err == nil || !strings.Contains(err.Error(), "disk on fire") {
@@ -149,8 +149,8 @@ func TestNothingOutlivesAKilledCommand(t *testing.T) {
 	if os.Getenv("AZSIM_TEST_VICTIM") != "" {
 		b, err := New(nil, os.Stderr)
 		must(t, err)
-		plane := b.(*backend).started[0].plane
-		fmt.Println(plane.Etcd.URL.Host, plane.APIServer.HostPort())
+		s := b.(*backend).started[0]
+		fmt.Println(s.etcd.Host, strings.TrimPrefix(s.url, "https://"))
 		_, _ = io.Copy(io.Discard, os.Stdin) // until killed
 		must(t, b.Close())
 		return

@@ -4,6 +4,7 @@ package envtest
 
 import (
 	"fmt"
+	"os/exec"
 	"runtime"
 )
 
@@ -15,5 +16,7 @@ func newLifeline(string) (*lifeline, error) {
 	return nil, fmt.Errorf("envtest is not supported on %s: use the embedded server", runtime.GOOS)
 }
 
-func (*lifeline) tie(program string) (string, error) { return program, nil }
-func (*lifeline) cut() error                         { return nil }
+func (*lifeline) command(program string, args []string) *exec.Cmd {
+	return exec.Command(program, args...)
+}
+func (*lifeline) cut() error { return nil }

@@ -4,8 +4,8 @@ package envtest
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 )
 
@@ -21,12 +21,10 @@ type lifeline struct {
 // close. That shell stays in the program's process group, which keeps the
 // program's ID from being given to another process. Opening the pipe both ways
 // first keeps the open from blocking if the line is already cut.
-const tied = `#!/bin/sh
-folder=FOLDER program=PROGRAM
-[ "$1" = --help ] && exec "$program" "$@"
+const tied = `folder=$1; shift
 exec 3<>"$folder/lifeline" 4<"$folder/lifeline" 3>&-
 (trap '' TERM; read -r _ <&4; kill -s KILL $$; rm -rf "$folder") >/dev/null 2>&1 &
-exec "$program" "$@" 4<&-
+exec "$@" 4<&-
 `
 
 // newLifeline makes a lifeline in folder, which is removed once the line is cut.
@@ -42,15 +40,11 @@ func newLifeline(folder string) (*lifeline, error) {
 	return &lifeline{folder: folder, pipe: pipe}, nil
 }
 
-// tie returns a command that runs program for as long as the line holds.
-func (l *lifeline) tie(program string) (string, error) {
-	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
-	script := strings.NewReplacer("FOLDER", quote(l.folder), "PROGRAM", quote(program)).Replace(tied)
-	name := filepath.Join(l.folder, filepath.Base(program))
-	// A process forked while the script is open would make it "text file busy".
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	return name, os.WriteFile(name, []byte(script), 0o700)
+// command returns a command that runs program for as long as the line holds.
+func (l *lifeline) command(program string, args []string) *exec.Cmd {
+	command := exec.Command("/bin/sh", append([]string{"-c", tied, "sh", l.folder, program}, args...)...)
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C is for this process, which may yet need it
+	return command
 }
 
 func (l *lifeline) cut() error { return l.pipe.Close() }

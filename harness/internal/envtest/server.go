@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,7 +24,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/azsim/azsim/harness/internal/apiserver"
 )
@@ -31,14 +31,15 @@ import (
 // startTimeout is generous because CI machines are often overloaded.
 const startTimeout = 3 * time.Minute
 
-var administrator = envtest.User{Name: "admin", Groups: []string{"system:masters"}}
-
 // server is one etcd and one kube-apiserver.
 type server struct {
 	folder   string // holds everything that the processes write
 	log      *os.File
 	lifeline *lifeline
-	plane    envtest.ControlPlane
+	exits    []chan struct{} // one for each process, closed when it has gone
+
+	etcd   *url.URL
+	config *rest.Config
 
 	url      string
 	client   *http.Client
@@ -53,6 +54,16 @@ type server struct {
 }
 
 func startServer(binaries string, crds apiserver.Definitions, webhooks *webhooks) (*server, error) {
+	for tries := 1; ; tries++ {
+		// Another program can take a port between its choice and its use.
+		s, err := tryServer(binaries, crds, webhooks)
+		if err == nil || tries == 3 || !strings.Contains(err.Error(), syscall.EADDRINUSE.Error()) {
+			return s, err
+		}
+	}
+}
+
+func tryServer(binaries string, crds apiserver.Definitions, webhooks *webhooks) (*server, error) {
 	folder, err := os.MkdirTemp("", "azsim-envtest-")
 	if err != nil {
 		return nil, err
@@ -69,37 +80,6 @@ func startServer(binaries string, crds apiserver.Definitions, webhooks *webhooks
 	return s, nil
 }
 
-// launch starts the processes and waits until they are healthy.
-func (s *server) launch(binaries string) (err error) {
-	if s.lifeline, err = newLifeline(s.folder); err != nil {
-		return err
-	}
-	if s.log, err = os.Create(filepath.Join(s.folder, "log")); err != nil {
-		return err
-	}
-	etcd := &envtest.Etcd{DataDir: filepath.Join(s.folder, "data"), Out: s.log, Err: s.log, StartTimeout: startTimeout}
-	if etcd.Path, err = s.lifeline.tie(filepath.Join(binaries, etcdBinary)); err != nil {
-		return err
-	}
-	kube := &envtest.APIServer{CertDir: s.folder, Out: s.log, Err: s.log, StartTimeout: startTimeout}
-	if kube.Path, err = s.lifeline.tie(filepath.Join(binaries, serverBinary)); err != nil {
-		return err
-	}
-	kube.Configure().
-		Set("watch-cache", "false").
-		Set("enable-priority-and-fairness", "false").
-		Set("advertise-address", "127.0.0.1"). // needs no route to the outside
-		Set("endpoint-reconciler-type", "none").
-		Set("etcd-compaction-interval", "1m").
-		Set("event-ttl", "8760h"). // on wall time, an Event would vanish unseen
-		Set("service-cluster-ip-range", "10.0.0.0/16").
-		// These read informers, or wait for controllers that envtest lacks.
-		Set("disable-admission-plugins", "DefaultIngressClass", "DefaultStorageClass", "DefaultTolerationSeconds", "LimitRanger",
-			"PodSecurity", "Priority", "ResourceQuota", "RuntimeClass", "ServiceAccount", "StorageObjectInUseProtection")
-	s.plane = envtest.ControlPlane{Etcd: etcd, APIServer: kube}
-	return s.plane.Start()
-}
-
 // lastWords returns the end of the processes' output.
 func (s *server) lastWords() string {
 	output, _ := os.ReadFile(filepath.Join(s.folder, "log")) // without it there is nothing to add
@@ -111,27 +91,18 @@ func (s *server) lastWords() string {
 }
 
 // prepare brings a healthy server to the state in which every cluster begins.
-func (s *server) prepare(crds apiserver.Definitions) error {
-	user, err := s.plane.AddUser(administrator, &rest.Config{QPS: -1, DisableCompression: true, WarningHandler: rest.NoWarnings{}})
-	if err != nil {
-		return err
-	}
-	config := user.Config()
-	s.url = strings.TrimSuffix(config.Host, "/")
-	if s.client, err = rest.HTTPClientFor(config); err != nil {
-		return err
-	}
+func (s *server) prepare(crds apiserver.Definitions) (err error) {
 	scheme := runtime.NewScheme()
 	if err := errors.Join(apiextensionsv1.AddToScheme(scheme), registrationv1.AddToScheme(scheme)); err != nil {
 		return err
 	}
-	if s.kube, err = client.New(config, client.Options{Scheme: scheme, HTTPClient: s.client}); err != nil {
+	if s.kube, err = client.New(s.config, client.Options{Scheme: scheme, HTTPClient: s.client}); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
 
-	s.storage = newStorage(s.plane.Etcd.URL)
+	s.storage = newStorage(s.etcd)
 	for _, object := range s.webhooks.configurations() {
 		if err := s.kube.Create(ctx, object); err != nil {
 			return fmt.Errorf("installing %s: %w", object.GetName(), err)
@@ -202,8 +173,8 @@ func (s *server) stop() error {
 	if s.lifeline != nil {
 		errs = append(errs, s.lifeline.cut())
 	}
-	if err := s.plane.Stop(); !errors.Is(err, syscall.ESRCH) {
-		errs = append(errs, err)
+	for _, exited := range s.exits {
+		<-exited
 	}
 	if s.log != nil {
 		errs = append(errs, s.log.Close())
