@@ -37,6 +37,7 @@ func (f *outputFlags) add(command *cobra.Command) {
 	flags.StringVar(&f.html, "html", "", "write a timeline to `FILE`: of the first run that fails, or else of the last")
 	flags.StringVar(&f.trace, "trace", "", "write every event to `FILE`, as JSON Lines")
 	command.MarkFlagsMutuallyExclusive("quiet", "verbose")
+	command.PreRun = outlastReaders
 }
 
 // checkPaths refuses an output that cannot be written, or that would replace an
@@ -123,7 +124,9 @@ func (p *printer) observer() func(trace.Event) {
 	case !p.logs || p.quiet:
 		return nil
 	}
-	return report.NewNarrator(p.text(), detail, p.realAzure).Observe
+	narrator := report.NewNarrator(p.text(), detail, p.realAzure)
+	narrator.Logs = p.logs
+	return narrator.Observe
 }
 
 // print is given an error for a run that has no verdict.
@@ -132,7 +135,7 @@ func (p *printer) print(run *report.Run, runErr error) error {
 	_ = run.WriteFailure(&failure) // a strings.Builder does not fail
 	entry := report.Case{Record: run.Record(), Detail: failure.String()}
 	if runErr != nil {
-		entry.Error = runErr.Error()
+		entry.Error = run.Redact(runErr.Error())
 	}
 	p.cases = append(p.cases, entry)
 	if p.html != "" && len(run.Trace) > 0 && (p.shown == nil || p.shown.Failure == nil) {
@@ -158,8 +161,12 @@ func (p *printer) print(run *report.Run, runErr error) error {
 }
 
 func (p *printer) verdict(run *report.Run, entry report.Case) error {
+	var notes strings.Builder
+	for _, gap := range run.Gaps() {
+		notes.WriteString("note: " + gap + "\n")
+	}
 	if p.json {
-		_, _ = io.WriteString(p.errOut, entry.Detail)
+		_, _ = io.WriteString(p.errOut, entry.Detail+notes.String())
 		encoder := json.NewEncoder(p.out)
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(entry.Record)
@@ -170,7 +177,7 @@ func (p *printer) verdict(run *report.Run, entry report.Case) error {
 		_ = run.WriteSummary(&text)
 		text.WriteString("\n")
 	}
-	text.WriteString(cmp.Or(entry.Detail, run.Headline()+"\n"))
+	text.WriteString(cmp.Or(entry.Detail, run.Headline()+"\n") + notes.String())
 	if run.Failure != nil && !p.single {
 		text.WriteString("\n")
 	}

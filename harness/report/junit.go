@@ -57,7 +57,8 @@ func JUnit(w io.Writer, name string, cases []Case) error {
 			entry.Error = &junitOutcome{Message: format.FirstLine(c.Error), Text: c.Error}
 		case c.Violation != nil:
 			suite.Failures++
-			entry.Failure = &junitOutcome{Message: format.FirstLine(c.Violation.Message), Type: c.Violation.Invariant, Text: cmp.Or(c.Detail, c.Violation.Message)}
+			message := c.Violation.Message
+			entry.Failure = &junitOutcome{Message: format.FirstLine(message), Type: c.Violation.Invariant, Text: cmp.Or(c.Detail, message)}
 		case c.Skipped != "":
 			suite.Skipped++
 			entry.Skipped = &junitOutcome{Message: c.Skipped}

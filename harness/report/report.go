@@ -96,6 +96,8 @@ type Record struct {
 	KubeRequests int `json:"kubeRequests"`
 	// WriteOrder is the same for two runs that made their writes in the same order.
 	WriteOrder string `json:"writeOrder"`
+	// RefusedHosts counts the tries to reach each host that is no part of the run.
+	RefusedHosts map[string]int `json:"refusedHosts,omitempty"`
 	// Violation is nil unless the run failed.
 	Violation *Violation `json:"violation,omitempty"`
 	// Skipped is the reason why the scenario was not run.
@@ -126,6 +128,7 @@ func (r *Run) Record() Record {
 		ARMRequests:    usage.ARMRequests,
 		KubeRequests:   usage.KubeRequests,
 		WriteOrder:     r.WriteOrder,
+		RefusedHosts:   refusedHosts(r.Trace),
 		Skipped:        r.Skipped,
 	}
 	if r.Failure != nil {
@@ -135,8 +138,9 @@ func (r *Run) Record() Record {
 }
 
 // Redact returns text with "[redacted]" in place of each secret: a value that a
-// Secret of the run held or that was given to harness.World.Redact, and anything
-// in the shape of a token or a private key. Each call reads the whole trace.
+// Secret of the run held, that a process logged in with, or that was given to
+// harness.World.Redact, and anything in the shape of a token or a private key.
+// Each call reads the whole trace.
 func (r *Run) Redact(text string) string { return describe.Redactor(r.Trace).Text(text) }
 
 // RedactJSON is [Run.Redact] for a Kubernetes object or an Azure resource. It also

@@ -5,13 +5,16 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"encoding/xml"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/internal/describe"
 	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/harness/report/internal/reporttest"
@@ -95,6 +98,9 @@ Last relevant events:
     2:50.000  provider   started
     3:00.000  provider   PUT virtualMachineScaleSets/workers 200
 
+Last log lines of provider:
+    1:40.000  logged in with [redacted] [2J controller="pool" namespace="default" name="workers" `+reporttest.Markup+`
+
 Still pending:
   machinepool/workers: 1 of 2 ready
 
@@ -110,6 +116,101 @@ func TestARetryLoopDoesNotCrowdOutItsCause(t *testing.T) {
 	run.Failure.Event = len(run.Trace) - 1
 	if text := written(t, run.WriteFailure); !strings.Contains(text, "409 [500 times]") || !strings.Contains(text, "CRASHED") {
 		t.Error(text)
+	}
+}
+
+func TestCrashesAndFailedPollsAreCausesHoweverOld(t *testing.T) {
+	const poll = "/subscriptions/s/providers/Microsoft.Compute/locations/eastus/operations/"
+	run := reporttest.Run()
+	reporttest.Extend(run,
+		reporttest.Request("PUT", reporttest.ScaleSet, "", 201, "", "Azure-AsyncOperation", "https://host"+poll+"ours"),
+		reporttest.Request("GET", poll+"ours", "", 200, `{"status":"Failed","error":{"code":"Capacity"}}`))
+	for i := range 30 {
+		reporttest.Extend(run,
+			reporttest.Request("GET", fmt.Sprint(poll, i), "", 200, `{"status":"Failed"}`),
+			reporttest.Request("DELETE", fmt.Sprint(reporttest.ScaleSet, "/virtualMachines/", i), "", 202, ""))
+	}
+	text := written(t, run.WriteFailure)
+	if !strings.Contains(text, "GET operations/ours 200 Failed Capacity") || !strings.Contains(text, "CRASHED") || strings.Count(text, "GET") != 2 {
+		t.Error(text)
+	}
+}
+
+func logLine(process, line string) trace.Event {
+	return trace.Event{Kind: trace.KindLog, Actor: process, Verb: "info", Detail: line}
+}
+
+func TestFailureShowsTheLogsThatMatter(t *testing.T) {
+	run := &report.Run{Failure: &report.Failure{Invariant: "no-panic", Message: "operator panicked"}}
+	reporttest.Extend(run, logLine("bystander", "all is well"), logLine("helper", "level=error msg=lost"), logLine("operator", "panic: no map"))
+	for i := range 9 {
+		reporttest.Extend(run, logLine("operator", fmt.Sprint("frame ", i)))
+	}
+	reporttest.Extend(run, logLine("operator", "frame 8"), trace.Event{Kind: trace.KindProcess, Actor: "operator", Verb: trace.VerbExit})
+	run.Trace = append(run.Trace, trace.Event{Kind: trace.KindLog, Actor: "operator", At: time.Hour, Detail: "long after"})
+	_, logs, _ := strings.Cut(written(t, run.WriteFailure), "EXITED\n\n")
+	same(t, logs, `
+Last log lines of operator:
+    0:30.000  panic: no map
+         ...
+    0:50.000  frame 1
+    1:00.000  frame 2
+    1:10.000  frame 3
+    1:20.000  frame 4
+    1:30.000  frame 5
+    1:40.000  frame 6
+    1:50.000  frame 7
+    2:10.000  frame 8 [2 times]
+
+Last log lines of helper:
+    0:20.000  level=error msg=lost
+`)
+}
+
+func TestStoryTellsErrorsWithoutAFlood(t *testing.T) {
+	run := &report.Run{Failure: &report.Failure{}}
+	reporttest.Extend(run, logLine("op", "I0101 00:00:01.000000 1 a.go:1] no error here"), logLine("op", `{"level":"info","error":null}`))
+	for _, line := range []string{
+		"E0101 00:00:01.000000 1 a.go:1] klog", "E0101 00:00:02.000000 1 a.go:1] klog", "2026-01-01T00:00:00Z\tERROR\tzap",
+		`{"level":"error","msg":"json"}`, "time=now level=ERROR msg=slog", "panic: go", "error: one too many",
+	} {
+		reporttest.Extend(run, logLine("op", line))
+	}
+	for range 55 {
+		reporttest.Extend(run, logLine("op", "error: again"))
+	}
+	same(t, narrate(run.Trace, report.Story), `
+  0:30.000  op         log E0101 00:00:01.000000 1 a.go:1] klog
+  0:50.000  op         log 2026-01-01T00:00:00Z ERROR zap
+  1:00.000  op         log {"level":"error","msg":"json"}
+  1:10.000  op         log time=now level=ERROR msg=slog
+  1:20.000  op         log panic: go
+  1:30.000  op         logs more errors, which are left out until 10:30.000
+ 10:30.000  op         log error: again
+`)
+}
+
+func TestRedactKnowsWhatFillsASecretOrALogin(t *testing.T) {
+	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	run := reporttest.Run()
+	reporttest.Extend(run,
+		reporttest.Write("Secret", "secrets", "s", "", fmt.Sprintf(`{"data":{"a":%q,"pool":%q,"format":%q,"azure.json":%q}}`,
+			encode("any-key"), encode("workers"), encode("cloud-config"), encode(`{"aadClientSecret":"in-a-file"}`))),
+		reporttest.Request("POST", "/tenant/oauth2/v2.0/token", "client_id=me&client_secret=at~login%21", 200, "{}"))
+	same(t, run.Redact("any-key, in-a-file, at~login!; workers, cloud-config"), "[redacted], [redacted], [redacted]; workers, cloud-config")
+}
+
+func TestGaps(t *testing.T) {
+	gap := fakearm.Event{Kind: fakearm.StoredOnly, Gap: "Microsoft.Web/sites"}
+	refusal := trace.Event{Kind: trace.KindRefused, Actor: "op", Verb: "GET", Object: "example.com"}
+	run := reporttest.Run()
+	reporttest.Extend(run, trace.Event{Kind: trace.KindAzure, Azure: &gap}, refusal, refusal)
+	same(t, strings.Join(run.Gaps(), "\n"), gap.String()+"\nrefused, because the host is no part of the run: example.com [2 times]")
+	if story := narrate(run.Trace, report.Story); !strings.Contains(story, gap.String()) || strings.Count(story, "example.com") != 1 {
+		t.Error(story)
+	}
+	if hosts := run.Record().RefusedHosts; len(hosts) != 1 || hosts["example.com"] != 2 {
+		t.Errorf("the record has %v", hosts)
 	}
 }
 

@@ -18,12 +18,12 @@ import (
 // Detail is how much of a run a [Narrator] tells.
 type Detail int
 
-// Each level adds to the one before. Logs are told at every level, if the run
-// records them.
+// Each level adds to the one before.
 const (
 	// Nothing tells no event.
 	Nothing Detail = iota
-	// Story is script lines, faults, Azure's operations and instances, and readiness.
+	// Story is script lines, faults, Azure's operations and instances, readiness,
+	// and the errors that processes log, less repeats and floods.
 	Story
 	// Writes adds every write, refused request and failed reconcile.
 	Writes
@@ -33,6 +33,9 @@ const (
 
 // A Narrator tells one run as it happens.
 type Narrator struct {
+	// Logs has every log line told, whatever the level of detail.
+	Logs bool
+
 	out       io.Writer
 	detail    Detail
 	realAzure bool
@@ -42,6 +45,7 @@ type Narrator struct {
 	began   map[string]time.Duration // of each running operation
 	started map[string]bool          // processes
 	told    map[string]string        // the last thing said of each object
+	errors  map[string]*errorLimit   // by process
 }
 
 // NewNarrator returns a Narrator that writes to out. Real Azure reports no
@@ -50,6 +54,7 @@ func NewNarrator(out io.Writer, detail Detail, realAzure bool) *Narrator {
 	return &Narrator{
 		out: out, detail: detail, realAzure: realAzure,
 		began: map[string]time.Duration{}, started: map[string]bool{}, told: map[string]string{},
+		errors: map[string]*errorLimit{},
 	}
 }
 
@@ -58,15 +63,23 @@ func NewNarrator(out io.Writer, detail Detail, realAzure bool) *Narrator {
 func (n *Narrator) Observe(e trace.Event) {
 	describe.LearnSecrets(e, &n.redactor)
 	switch {
-	case e.Kind == trace.KindLog, n.detail == Everything, n.detail == Writes && describe.Notable(e):
-		_, _ = fmt.Fprintln(n.out, describe.Line(e, &n.redactor))
-	case n.detail == Story:
-		if text := n.story(e); text != "" {
-			_, _ = fmt.Fprintln(n.out, describe.Column(e, text))
+	case e.Kind == trace.KindLog && n.Logs, n.detail == Everything, n.detail == Writes && describe.Notable(e):
+		n.say(e, describe.Sentence(e, &n.redactor))
+	case e.Kind == trace.KindLog && n.detail != Nothing && describe.Failed(e):
+		if n.errors[e.Actor] == nil {
+			n.errors[e.Actor] = &errorLimit{}
 		}
-		if n.realAzure {
+		n.say(e, n.errors[e.Actor].tell(e, &n.redactor))
+	case n.detail == Story:
+		if n.say(e, n.story(e)); n.realAzure {
 			n.infer(e)
 		}
+	}
+}
+
+func (n *Narrator) say(e trace.Event, text string) {
+	if text != "" {
+		_, _ = fmt.Fprintln(n.out, describe.Column(e, text))
 	}
 }
 
@@ -74,8 +87,8 @@ func (n *Narrator) infer(e trace.Event) {
 	for _, change := range n.inference.Changes(e) {
 		inferred := trace.Event{At: e.At, Kind: trace.KindAzure, Azure: &change}
 		// The request that started an operation has been told.
-		if text := n.azure(inferred); text != "" && change.Kind != fakearm.OperationStarted {
-			_, _ = fmt.Fprintln(n.out, describe.Column(inferred, text))
+		if text := n.azure(inferred); change.Kind != fakearm.OperationStarted {
+			n.say(inferred, text)
 		}
 	}
 }
@@ -91,6 +104,8 @@ func (n *Narrator) story(e trace.Event) string {
 		tell = true
 	case trace.KindProcess: // a first start is no news
 		tell, n.started[e.Actor] = n.started[e.Actor], true
+	case trace.KindRefused:
+		tell = n.news(e.Actor+" "+e.Object, string(e.Kind))
 	case trace.KindReconciled:
 		tell = e.Outcome == trace.OutcomePanic
 	case trace.KindARM:
@@ -115,7 +130,7 @@ func (n *Narrator) azure(e trace.Event) string {
 	case fakearm.OperationEnded:
 		defer delete(n.began, change.OperationID)
 		return change.String() + " after " + format.Span(e.At-n.began[change.OperationID])
-	case fakearm.InstanceChanged, fakearm.CapacityChanged:
+	case fakearm.InstanceChanged, fakearm.CapacityChanged, fakearm.NotModelled, fakearm.StoredOnly:
 		return change.String()
 	case fakearm.ResourceCreated, fakearm.ResourceDeleted:
 		// Other resources come and go by an operation, which has been told.
@@ -179,7 +194,7 @@ func stateOf(resource string, object []byte) string {
 	return ""
 }
 
-func (n *Narrator) news(subject, state string) bool {
-	defer func() { n.told[subject] = state }()
-	return n.told[subject] != state
+func (n *Narrator) news(object, state string) bool {
+	defer func() { n.told[object] = state }()
+	return n.told[object] != state
 }

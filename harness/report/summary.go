@@ -25,8 +25,40 @@ func (r *Run) Headline() string {
 	case r.RealAzure:
 		return fmt.Sprintf("PASS %s: %s on the wall clock", r.Scenario, format.Span(r.Wall))
 	default:
-		return fmt.Sprintf("PASS %s (seed %d): %s of virtual time in %s, digest %s", r.Scenario, r.Seed, format.Span(r.Virtual), format.Span(r.Wall), r.Digest)
+		return fmt.Sprintf("PASS %s (seed %d): %s of virtual time in %s, digest %s",
+			r.Scenario, r.Seed, format.Span(r.Virtual), format.Span(r.Wall), r.Digest)
 	}
+}
+
+// Gaps has a sentence for each thing that the run asked for and the simulation
+// lacks: what the fake Azure does not model, and each host that was refused. A
+// verdict says nothing about those.
+func (r *Run) Gaps() []string {
+	var gaps []string
+	for _, e := range r.Trace {
+		if e.Kind == trace.KindAzure && e.Azure != nil && e.Azure.Gap != "" {
+			gaps = append(gaps, format.Printable(e.Azure.String()))
+		}
+	}
+	hosts := refusedHosts(r.Trace)
+	for _, host := range slices.Sorted(maps.Keys(hosts)) {
+		gaps = append(gaps, "refused, because the host is no part of the run: "+format.Printable(host)+repeated(hosts[host]))
+	}
+	return gaps
+}
+
+// refusedHosts is nil if there are none.
+func refusedHosts(events []trace.Event) (hosts map[string]int) {
+	for _, e := range events {
+		if e.Kind != trace.KindRefused {
+			continue
+		}
+		if hosts == nil {
+			hosts = map[string]int{}
+		}
+		hosts[e.Object]++
+	}
+	return hosts
 }
 
 // WriteSummary writes the Machines that the run had, and what it cost.
@@ -66,7 +98,8 @@ func byMethod(kinds map[string]int) string {
 		counts[method] += count
 	}
 	var parts []string
-	for _, method := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }) {
+	byCount := func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }
+	for _, method := range slices.SortedFunc(maps.Keys(counts), byCount) {
 		parts = append(parts, fmt.Sprintf("%d %s", counts[method], method))
 	}
 	if len(parts) == 0 {

@@ -13,10 +13,10 @@ func (r *Run) WriteTimeline(w io.Writer) error {
 	run := &timeline.Run{
 		Scenario: r.Scenario, Seed: r.Seed, Defects: r.Defects, Replay: r.Replay, RealAzure: r.RealAzure,
 		Steps: r.Steps, ARMRequests: usage.ARMRequests, Throttled: usage.Throttled, Virtual: r.Virtual, Trace: r.Trace,
-		Failure: (*timeline.Failure)(r.Failure),
+		Gaps: r.Gaps(), Failure: (*timeline.Failure)(r.Failure),
 	}
 	for _, cause := range r.causes() {
-		run.Causes = append(run.Causes, cause.Event)
+		run.Causes = append(run.Causes, cause.event)
 	}
 	return timeline.Write(w, run)
 }

@@ -37,11 +37,13 @@ type traceLine struct {
 func (r *Run) WriteTrace(w io.Writer) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(traceHeader{Format: traceFormat, Version: traceVersion, Record: r.Record(), Defects: r.Defects}); err != nil {
+	header := traceHeader{Format: traceFormat, Version: traceVersion, Record: r.Record(), Defects: r.Defects}
+	if err := encoder.Encode(header); err != nil {
 		return err
 	}
-	redactor := describe.Redactor(r.Trace)
-	for _, e := range r.Trace {
+	redactor, links := describe.Redactor(r.Trace), describe.Link(r.Trace)
+	for i := range r.Trace {
+		e := links.Event(i)
 		line := traceLine{
 			Step: e.Step, Seconds: float64(e.At) / 1e9, Kind: e.Kind,
 			Actor: e.Actor, Cluster: e.Cluster, Verb: e.Verb, Object: e.Object, Outcome: e.Outcome,

@@ -1,25 +1,19 @@
 // Package redact takes secrets out of what a run recorded, before it is printed
-// or saved. It knows three kinds: the values of Kubernetes Secrets, fields whose
+// or saved. It knows three kinds: values that it has been told of, fields whose
 // names say that they are secret, and text in the shape of a token or a key.
 package redact
 
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
 
 // Mark stands where a secret was.
 const Mark = "[redacted]"
-
-// A value shorter than this would match ordinary words.
-const shortestSecret = 6
 
 var (
 	// secretEndings end the names of fields that hold a secret as a string. As
@@ -32,53 +26,7 @@ var (
 	}
 	// secretTrees are secret throughout.
 	secretTrees = []string{"protectedsettings", "kubeconfigs", "kubectl.kubernetes.io/last-applied-configuration"}
-
-	secretShapes = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)` +
-		`|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*` + // a JSON web token
-		`|\b[a-z0-9]{6}\.[a-z0-9]{16}\b`) // a kubeadm bootstrap token
-	labelledSecrets = regexp.MustCompile(`(?i)(\bbearer +|[?&]sig=|(?:password|secret|token|assertion|accountkey)(?:"?=\\?"?|\\?": ?\\?"))[^\s"\\&;]{6,}`)
 )
-
-// A Redactor removes secrets. The zero value is ready.
-type Redactor struct {
-	known    map[string]bool
-	replacer *strings.Replacer
-	cleaned  map[string]string // most strings recur, and the patterns are slow
-}
-
-// Learn has a value removed wherever it appears.
-func (r *Redactor) Learn(secret string) {
-	secret = strings.TrimSpace(secret)
-	if len(secret) < shortestSecret || r.known[secret] || !utf8.ValidString(secret) {
-		return
-	}
-	if r.known == nil {
-		r.known = map[string]bool{}
-	}
-	r.known[secret], r.replacer, r.cleaned = true, nil, nil
-}
-
-// Text returns free text, such as a log line or an error, without its secrets.
-func (r *Redactor) Text(text string) string {
-	if len(text) < shortestSecret {
-		return text
-	}
-	if clean, ok := r.cleaned[text]; ok {
-		return clean
-	}
-	if r.replacer == nil {
-		var pairs []string
-		// The longest first, in case one secret starts with another.
-		for _, secret := range slices.SortedFunc(maps.Keys(r.known), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-			pairs = append(pairs, secret, Mark)
-		}
-		r.replacer, r.cleaned = strings.NewReplacer(pairs...), map[string]string{}
-	}
-	clean := secretShapes.ReplaceAllLiteralString(r.replacer.Replace(text), Mark)
-	clean = labelledSecrets.ReplaceAllString(clean, "${1}"+Mark)
-	r.cleaned[text] = clean
-	return clean
-}
 
 // Document returns a body as compact JSON without its secrets, or nil if it is
 // empty. Secret says that the body is a Kubernetes Secret, or a patch to one.

@@ -32,6 +32,31 @@ func TestDocument(t *testing.T) {
 	}
 }
 
+func TestKnownValues(t *testing.T) {
+	redactor := &redact.Redactor{}
+	redactor.Learn(`p&ss "word"`)
+	redactor.Learn("abcdefgh")
+	redactor.Learn("efghijkl")
+	redactor.Suspect("unlabelled")
+	redactor.Suspect("workers")
+	redactor.Name("workers")
+	redactor.Name("abcdefgh")
+	for text, want := range map[string]string{
+		`got p&ss "word" today`:          "got # today",
+		`got "p&ss \"word\"" today`:      `got "#" today`,
+		`got "p\u0026ss \"word\"" today`: `got "#" today`,
+		"got p%26ss+%22word%22 today":    "got # today",
+		"got cCZzcyAid29yZCI= today":     "got # today",
+		"overlapping abcdefghijkl":       "overlapping #",
+		"a name, and certain: abcdefgh":  "a name, and certain: #",
+		"unlabelled in workers":          "# in workers",
+	} {
+		if got, want := redactor.Text(text), strings.ReplaceAll(want, "#", redact.Mark); got != want {
+			t.Errorf("Text(%q) = %q; want %q", text, got, want)
+		}
+	}
+}
+
 func TestText(t *testing.T) {
 	const password = "hunter2-is-the-password"
 	redactor := &redact.Redactor{}

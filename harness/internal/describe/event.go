@@ -2,7 +2,10 @@ package describe
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/trace"
@@ -12,17 +15,61 @@ import (
 func Notable(e trace.Event) bool {
 	switch e.Kind {
 	case trace.KindKube, trace.KindARM:
-		return e.IsWrite() || Refused(e)
+		return e.IsWrite() || Refused(e) || FailedPoll(e)
 	case trace.KindReconciled:
-		return e.Outcome == trace.OutcomeError || e.Outcome == trace.OutcomePanic
+		return Failed(e)
 	case trace.KindAzure:
 		return e.Azure == nil || e.Azure.Kind != fakearm.FaultFired // it has an event of its own
-	case trace.KindProcess, trace.KindFault, trace.KindNote:
+	case trace.KindProcess, trace.KindFault, trace.KindNote, trace.KindRefused:
 		return true
 	default:
 		return false
 	}
 }
+
+// Failed reports whether an event is something going wrong, as opposed to a fault
+// or a crash that was injected to make it so.
+func Failed(e trace.Event) bool {
+	switch e.Kind {
+	case trace.KindKube, trace.KindARM:
+		return Refused(e) || FailedPoll(e)
+	case trace.KindReconciled:
+		return e.Outcome == trace.OutcomeError || e.Outcome == trace.OutcomePanic
+	case trace.KindWebhook:
+		return e.Outcome == "denied" || e.Outcome == "error"
+	case trace.KindAzure:
+		return e.Azure != nil && (unsuccessful(e.Azure.Status) || e.Azure.ProvisioningState == "Failed" || e.Azure.Kind == fakearm.NotModelled)
+	case trace.KindProcess:
+		return e.Verb == trace.VerbExit || e.Verb == trace.VerbUnready
+	case trace.KindRefused:
+		return true
+	case trace.KindLog:
+		return e.Verb == "error" || errorLine.MatchString(e.Detail)
+	default:
+		return false
+	}
+}
+
+// Ends reports whether e is the end of a process's life, by a crash or an exit.
+func Ends(e trace.Event) bool {
+	return e.Kind == trace.KindProcess && (e.Verb == trace.VerbCrash || e.Verb == trace.VerbExit)
+}
+
+// errorLine matches an error as klog, zap, slog, logrus and the Go runtime write it.
+var errorLine = regexp.MustCompile(`^[EF]\d{4} |^(?:panic|fatal error|[Ee]rror): |^(?:\S+\s+){0,2}(?:ERROR|FATAL|PANIC)\b|` +
+	`(?i:\b(?:level|severity)"?[=:] ?"?(?:error|fatal|panic)\b)`)
+
+// FailedPoll reports whether e is a poll whose answer is that an operation failed.
+func FailedPoll(e trace.Event) bool {
+	if e.Kind != trace.KindARM || e.ARM == nil || !e.Target().Poll {
+		return false
+	}
+	// A poll of Location has no status, and gives the operation's own error.
+	return unsuccessful(gjson.GetBytes(e.ARM.ReplyBody, "status").Str) ||
+		e.ARM.Status >= http.StatusBadRequest && !Throttled(e)
+}
+
+func unsuccessful(status string) bool { return status == "Failed" || status == "Canceled" }
 
 // Refused reports whether a request failed. A read that finds nothing has not.
 func Refused(e trace.Event) bool {
@@ -36,7 +83,8 @@ func Throttled(e trace.Event) bool {
 
 // IsSlow reports whether operations on a type of resource take minutes.
 func IsSlow(resourceType string) bool {
-	return resourceType == "resourceGroups" || strings.HasPrefix(resourceType, "virtualMachine") || strings.HasPrefix(resourceType, "managedClusters")
+	return resourceType == "resourceGroups" ||
+		strings.HasPrefix(resourceType, "virtualMachine") || strings.HasPrefix(resourceType, "managedClusters")
 }
 
 // Name is the name of the object that an event is about, without its kind.

@@ -14,6 +14,9 @@ import (
 	"github.com/azsim/azsim/harness/trace"
 )
 
+// pollHeaders give the URLs at which an operation can be polled.
+var pollHeaders = []string{"Azure-AsyncOperation", "Location"}
+
 // Inference works out from replies what real Azure does not report. Each change
 // is dated when a caller first saw it, which is a little late. The zero value is ready.
 type Inference struct {
@@ -52,7 +55,7 @@ func (n *Inference) Changes(e trace.Event) []fakearm.Event {
 
 func (n *Inference) started(e trace.Event, target fakearm.Target) []fakearm.Event {
 	start := fakearm.Event{Kind: fakearm.OperationStarted, Type: target.Type, Name: target.Name, Method: e.Verb, Action: target.Action}
-	for _, header := range []string{"Azure-AsyncOperation", "Location"} {
+	for _, header := range pollHeaders {
 		if poll, err := url.Parse(e.ARM.ReplyHeader.Get(header)); err == nil && poll.Path != "" {
 			start.OperationID = cmp.Or(start.OperationID, poll.Path)
 			n.operations[strings.ToLower(poll.Path)] = start

@@ -5,6 +5,7 @@ package describe
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -55,7 +56,9 @@ func Sentence(e trace.Event, redactor *redact.Redactor) string {
 	case trace.KindWatch:
 		return Words("sees", e.Verb, kubeObject(e))
 	case trace.KindReconciled:
-		return Words("reconciled", e.Verb, e.Object, e.Outcome, format.FirstLine(detail))
+		return Words("reconciled", queuedObject(e), e.Outcome, format.FirstLine(detail))
+	case trace.KindReconcile, trace.KindEnqueue:
+		return Words(string(e.Kind), queuedObject(e), e.Outcome)
 	case trace.KindAzure:
 		if e.Azure != nil {
 			return e.Azure.String()
@@ -69,12 +72,19 @@ func Sentence(e trace.Event, redactor *redact.Redactor) string {
 		return Words("FAULT", cmp.Or(detail, e.Verb))
 	case trace.KindNote:
 		return detail
+	case trace.KindRefused:
+		return Words(e.Verb, e.Object, "refused: the host is no part of the run")
 	case trace.KindSecret:
 		return "learns of a value to redact"
 	case trace.KindLog:
-		return Words("log", e.Verb, logKey.ReplaceAllString(logMessage.ReplaceAllString(detail, "$1"), "${1}${2}="))
+		return Words("log", e.Verb, LogText(e, redactor))
 	}
 	return Words(string(e.Kind), e.Verb, e.Object, e.Outcome, format.FirstLine(detail))
+}
+
+// LogText returns the line of a log event.
+func LogText(e trace.Event, redactor *redact.Redactor) string {
+	return logKey.ReplaceAllString(logMessage.ReplaceAllString(redactor.Text(e.Detail), "$1"), "${1}${2}=")
 }
 
 // A log line comes as "msg"="text" "key"="value", and reads better as text key="value".
@@ -83,13 +93,35 @@ var (
 	logKey     = regexp.MustCompile(`([ {])"([\w.-]+)"=`)
 )
 
-var lifeEvents = map[string]string{trace.VerbStart: "started", trace.VerbCrash: "CRASHED", trace.VerbExit: "EXITED"}
+var lifeEvents = map[string]string{
+	trace.VerbStart: "started", trace.VerbCrash: "CRASHED", trace.VerbExit: "EXITED",
+	trace.VerbReady: "is ready", trace.VerbUnready: "is NOT READY", trace.VerbTerminate: "is told to terminate",
+}
 
+// kubeObject names an object as scripts and invariants do: "machine/demo-0".
 func kubeObject(e trace.Event) string {
-	if e.Cluster == "" || e.Cluster == "management" {
-		return e.Object
+	name := e.Object
+	if k := e.Kube; k != nil && k.GVK.Kind != "" && Name(e) != "" {
+		name = Words(strings.ToLower(k.GVK.Kind)+"/"+Name(e), k.Subresource, inNamespace(k.Namespace))
 	}
-	return e.Object + " in " + e.Cluster
+	if e.Cluster == "" || e.Cluster == "management" {
+		return name
+	}
+	return name + " in " + e.Cluster
+}
+
+// queuedObject is kubeObject for a key in a work queue. A controller is named
+// after the kind that it reconciles, unless its author chose otherwise.
+func queuedObject(e trace.Event) string {
+	namespace, name := path.Split(e.Object)
+	return Words(e.Verb+"/"+name, inNamespace(strings.TrimSuffix(namespace, "/")))
+}
+
+func inNamespace(namespace string) string {
+	if namespace == "" || namespace == "default" {
+		return ""
+	}
+	return "namespace=" + namespace
 }
 
 func armOutcome(e trace.Event) string {

@@ -53,9 +53,9 @@ func parseTry(c *checker, a *arguments) (action, error) {
 }
 
 func parseRepeat(c *checker, a *arguments) (action, error) {
-	n, pause := a.number("the number of times"), a.duration("every", 0)
-	words := a.rest()
-	if n == 0 || n > maxCommands || slices.Contains(words, "repeat") {
+	n, err := strconv.Atoi(a.word("the number of times"))
+	pause, words := a.duration("every", 0), a.rest()
+	if err != nil || n < 1 || n > maxCommands || slices.Contains(words, "repeat") {
 		return nil, fmt.Errorf("repeat runs one plain command, from 1 to %d times", maxCommands)
 	}
 	runs := make([]action, n)
@@ -64,7 +64,6 @@ func parseRepeat(c *checker, a *arguments) (action, error) {
 		for j, word := range words {
 			numbered[j] = strings.ReplaceAll(word, "{n}", strconv.Itoa(i+1))
 		}
-		var err error
 		if runs[i], err = c.nested(numbered); err != nil {
 			return nil, err
 		}

@@ -98,7 +98,7 @@ func moveDeletesNothing(m *memory) harness.Invariant {
 			below := strings.HasPrefix(strings.ToLower(e.Azure.ResourceID+"/"), strings.ToLower(request.Object+"/"))
 			if below && inventory.Accepted(request.ARM) {
 				//nolint:staticcheck // a proper noun
-				return fmt.Errorf("Azure deleted %s/%s: %s", e.Azure.Type, e.Azure.Name, blame(request))
+				return fmt.Errorf("Azure deleted %s: %s", fakearm.Target{Type: e.Azure.Type, Name: e.Azure.Name}, blame(request))
 			}
 		}
 		return nil

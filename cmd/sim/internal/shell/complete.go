@@ -64,7 +64,7 @@ func (v vocabulary) after(words []string, partial string) []string {
 		return following
 	}
 	last := words[len(words)-1]
-	if last == "apply" || last == "save" || last == "kubeconfig" {
+	if slices.Contains(takeFiles, last) {
 		return slices.Concat(v[last], filesBeside(partial))
 	}
 	return v[last]
@@ -73,7 +73,8 @@ func (v vocabulary) after(words []string, partial string) []string {
 // filesBeside lists the folder that a partly typed path is in.
 func filesBeside(partial string) []string {
 	dir, _ := filepath.Split(partial)
-	entries, _ := os.ReadDir(filepath.Clean(dir)) // a folder that cannot be read offers nothing
+	folder, _ := expandHome(dir) // a folder that cannot be found or read offers nothing
+	entries, _ := os.ReadDir(filepath.Clean(folder))
 	var paths []string
 	for _, entry := range entries {
 		if entry.IsDir() {

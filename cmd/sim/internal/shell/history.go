@@ -10,7 +10,7 @@ import (
 
 const historySize = 500
 
-// history is a term.History that lasts between sittings. It is a convenience,
+// history is a term.History that lasts from one use of the shell to the next. It is a convenience,
 // so a file that cannot be read or written is no error.
 type history struct {
 	path  string

@@ -16,18 +16,18 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// sitWithKubeconfig runs a script in a new working directory, and leaves a kubeconfig there.
-func sitWithKubeconfig(t *testing.T, text string) *sitting {
+// startWithKubeconfig runs a script in a new working directory, and leaves a kubeconfig there.
+func startWithKubeconfig(t *testing.T, text string) *typist {
 	t.Chdir(t.TempDir())
 	in, keyboard := io.Pipe()
 	screen, out := io.Pipe()
-	s := sit(t, Config{Script: []byte(text), In: in, Out: out}, keyboard, screen)
+	s := startShell(t, Config{Script: []byte(text), In: in, Out: out}, keyboard, screen)
 	s.send("kubeconfig kubeconfig\n", "export KUBECONFIG=")
 	return s
 }
 
 // expectSaveToReplay checks that writes from outside are part of the script.
-func (s *sitting) expectSaveToReplay() {
+func (s *typist) expectSaveToReplay() {
 	s.t.Helper()
 	said := digestText.FindAllString(s.send("save saved.txtar\nexit\n", "> exit"), -1)
 	if err := <-s.ended; err != nil {
@@ -39,7 +39,7 @@ func (s *sitting) expectSaveToReplay() {
 }
 
 func TestAKubernetesClientReachesThePausedWorld(t *testing.T) {
-	s := sitWithKubeconfig(t, "format 1\n")
+	s := startWithKubeconfig(t, "format 1\n")
 	config, err := clientcmd.BuildConfigFromFlags("", "kubeconfig")
 	if err != nil {
 		t.Fatal(err)
@@ -93,7 +93,7 @@ func TestRealKubectl(t *testing.T) {
 	if _, err := exec.LookPath("kubectl"); err != nil {
 		t.Skip("kubectl is not on PATH")
 	}
-	s := sitWithKubeconfig(t, "format 1\napply cluster.yaml\napply pool.yaml WORKERS=1\nawait ready\n")
+	s := startWithKubeconfig(t, "format 1\napply cluster.yaml\napply pool.yaml WORKERS=1\nawait ready\n")
 	const note = "{apiVersion: v1, kind: ConfigMap, metadata: {name: note}, data: {a: b}}"
 	for _, test := range [][2]string{
 		{"get machinepools", "Running"},

@@ -12,6 +12,7 @@ import (
 // remembers what it has seen, so each level has one, and all see every event.
 type narrator struct {
 	out    io.Writer
+	logs   bool
 	detail report.Detail
 	levels []*report.Narrator
 
@@ -19,7 +20,9 @@ type narrator struct {
 	atPrompt bool // the user knows what they typed, so lines are not told
 }
 
-func newNarrator(out io.Writer) *narrator { return &narrator{out: out, detail: report.Story} }
+func newNarrator(out io.Writer, logs bool) *narrator {
+	return &narrator{out: out, logs: logs, detail: report.Story}
+}
 
 // level is the writer of one level's Narrator.
 type level struct {
@@ -38,7 +41,8 @@ func (l level) Write(text []byte) (int, error) {
 func (n *narrator) restart(replaying bool) {
 	n.silent, n.atPrompt, n.levels = replaying, false, nil
 	for detail := report.Nothing; detail <= report.Everything; detail++ {
-		n.levels = append(n.levels, report.NewNarrator(level{n, detail}, detail, false))
+		narrator := report.NewNarrator(level{n, detail}, detail, false)
+		narrator.Logs, n.levels = n.logs, append(n.levels, narrator)
 	}
 }
 
@@ -57,8 +61,9 @@ func (n *narrator) observe(e trace.Event) {
 		return
 	}
 	for detail, narrator := range n.levels {
-		// Formatting every event is slow, and Everything needs only the writes to learn secrets.
-		if report.Detail(detail) != report.Everything || n.detail == report.Everything || e.IsWrite() || e.Kind == trace.KindSecret {
+		// Formatting every event is slow, and Everything needs only a few to learn secrets.
+		teaches := e.IsWrite() || e.Kind == trace.KindARM || e.Kind == trace.KindSecret
+		if report.Detail(detail) != report.Everything || n.detail == report.Everything || teaches {
 			narrator.Observe(e)
 		}
 	}

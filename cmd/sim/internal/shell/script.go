@@ -10,7 +10,7 @@ import (
 // sessionName is the file name under which the session's script is parsed.
 const sessionName = "session.txtar"
 
-// opening returns the script that a sitting starts with.
+// opening returns the script that the shell starts with.
 func opening(config Config) ([]byte, error) {
 	text := config.Script
 	if text == nil {

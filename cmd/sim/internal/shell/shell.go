@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +23,7 @@ import (
 	"github.com/azsim/azsim/scenarios"
 )
 
-// Config describes one sitting at the shell.
+// Config describes one use of the shell.
 type Config struct {
 	Simulator *scenarios.Simulator
 	// Script is a self-contained scenario that runs before the first prompt, or nil.
@@ -36,7 +37,7 @@ type Config struct {
 	// their place among the rest.
 	In  io.Reader
 	Out io.Writer
-	// HistoryFile keeps a terminal's lines between sittings. Empty means none.
+	// HistoryFile keeps a terminal's lines between uses. Empty means none.
 	HistoryFile string
 	// Interrupts cancels the running command. Without a terminal it ends the shell.
 	Interrupts <-chan os.Signal
@@ -71,7 +72,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	s := &shell{Config: config, console: newConsole(config), next: first}
-	s.narrator = newNarrator(s.console)
+	s.narrator = newNarrator(s.console, config.Logs)
 	defer s.close()
 	if s.console.interactive() {
 		s.printf("Time stands still between commands. Type help for a list, or try:\n  apply cluster.yaml\n  await ready\n")
@@ -196,6 +197,12 @@ func (s *shell) run(text string) error {
 	line, err := script.ParseLine(text)
 	if err != nil {
 		return &input.Error{Cause: err}
+	}
+	if slices.Contains(takeFiles, line.Verb) && len(line.Args) > 0 && strings.HasPrefix(line.Args[0], "~") {
+		if line.Args[0], err = expandHome(line.Args[0]); err != nil {
+			return err
+		}
+		line.Text = line.String()
 	}
 	for _, b := range builtins() {
 		if b.Name != line.Verb {

@@ -85,7 +85,7 @@ func TestTranscripts(t *testing.T) {
 	}
 }
 
-// digests returns every digest that a sitting printed.
+// digests returns every digest that the shell printed.
 func digests(t *testing.T, config Config, lines ...string) []string {
 	t.Helper()
 	out, err := pipe(t.Context(), config, lines...)
@@ -103,6 +103,18 @@ func TestSaveSparesAFileThatIsNoScenario(t *testing.T) {
 	out, _ := pipe(t.Context(), Config{}, "advance 1s", "save values.env")
 	if kept, _ := os.ReadFile("values.env"); string(kept) != "A=1" || !strings.Contains(out, "the file exists") {
 		t.Errorf("the file holds %q after:\n%s", kept, out)
+	}
+}
+
+func TestAPathMayStartAtHome(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Chdir(t.TempDir())
+	var out strings.Builder
+	_ = Run(t.Context(), Config{Simulator: simulator, In: strings.NewReader("save ~/t.txtar\nsave ~bob/t.txtar\n"), Out: &out})
+	made, _ := os.ReadDir(".")
+	if _, err := os.Stat(filepath.Join(home, "t.txtar")); err != nil || len(made) > 0 || !strings.Contains(out.String(), "only your own") {
+		t.Errorf("%v, with %v in the current folder:\n%s", err, made, &out)
 	}
 }
 

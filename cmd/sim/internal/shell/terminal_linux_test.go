@@ -37,7 +37,7 @@ func TestThePromptInATerminal(t *testing.T) {
 	}
 	user, program := openTerminal(t)
 	interrupts := make(chan os.Signal)
-	s := sit(t, Config{In: program, Out: program, HistoryFile: history, Interrupts: interrupts}, user, user)
+	s := startShell(t, Config{In: program, Out: program, HistoryFile: history, Interrupts: interrupts}, user, user)
 
 	s.send("", "sim 0:00.000> ")
 	s.send(up+"\r", "sim 0:07.000> ")

@@ -38,6 +38,7 @@ func Run() *report.Run {
 	instance := func(state, power string) trace.Event {
 		return azure(fakearm.Event{Kind: fakearm.InstanceChanged, Type: "virtualMachineScaleSets/virtualMachines", Name: "workers/0", ProvisioningState: state, PowerState: power})
 	}
+	const logValues = `"controller"="pool" "namespace"="default" "name"="workers" `
 	events := []trace.Event{
 		{Kind: trace.KindProcess, Actor: "provider", Verb: trace.VerbStart},
 		{Kind: trace.KindNote, Detail: "> apply pool.yaml"},
@@ -49,7 +50,7 @@ func Run() *report.Run {
 		Request("PUT", ScaleSet, put, 201, "", "X-Ms-Ratelimit-Remaining-Resource", level(3)),
 		azure(started),
 		instance("Creating", "starting"),
-		{Kind: trace.KindLog, Actor: "provider", Verb: "info", Detail: "logged in with " + Password + "\x1b[2J " + Markup},
+		{Kind: trace.KindLog, Actor: "provider", Verb: "info", Detail: `"msg"="logged in with ` + Password + "\x1b[2J" + `" ` + logValues + Markup},
 		{Kind: trace.KindReconciled, Actor: "provider", Verb: "pool", Object: "default/workers", Outcome: trace.OutcomeOK, Reconcile: reconcile},
 		{Kind: trace.KindProcess, Actor: "provider", Verb: trace.VerbCrash},
 		instance("Succeeded", "running"),
@@ -71,6 +72,16 @@ func Run() *report.Run {
 			Where: "twice.txtar:2: apply pool.yaml", Pending: []string{"machinepool/workers: 1 of 2 ready"},
 		},
 	}
+}
+
+// Extend adds events to a run, ten seconds apart, and moves its failure to the last.
+func Extend(run *report.Run, events ...trace.Event) {
+	for _, e := range events {
+		run.Steps, run.Virtual = run.Steps+1, run.Virtual+10*time.Second
+		e.Step, e.At = run.Steps, run.Virtual
+		run.Trace = append(run.Trace, e)
+	}
+	run.Failure.Event = len(run.Trace) - 1
 }
 
 // Write returns a Kubernetes write. An empty document means no object.

@@ -1,25 +1,36 @@
 "use strict";
 
-// How each kind of item is drawn. band is its top and bottom, as parts of the lane's height.
-const WHOLE = [0.12, 0.88], UPPER = [0.08, 0.5], MIDDLE = [0.54, 0.72], LOWER = [0.74, 0.96];
+// How each kind of item is drawn, and what the legend calls it. band is its top and bottom,
+// as parts of the lane's height. Red is for failures alone, which are drawn solid and on top.
+const WHOLE = [0.12, 0.88], UPPER = [0.06, 0.42], MIDDLE = [0.45, 0.68], LOWER = [0.71, 0.96];
 const STYLES = {
-  line: { color: "grey", band: WHOLE },
-  fault: { color: "orange", band: WHOLE, width: 4, legend: "fault" },
-  down: { color: "orange", band: WHOLE },
+  line: { color: "grey", band: WHOLE, legend: "line" },
+  fault: { color: "orange", band: WHOLE, width: 4, legend: "fault or crash" },
   reconcile: { color: "blue", band: UPPER, legend: "reconcile" },
-  reconcileError: { color: "red", band: UPPER, width: 2 },
-  kubeWrite: { color: "green", band: MIDDLE, legend: "Kubernetes write" },
+  reconcileError: { color: "red", band: UPPER, width: 4, legend: "failed reconcile" },
+  log: { color: "grey", band: UPPER, legend: "log line" },
+  logError: { color: "red", band: UPPER, width: 4, legend: "logged error" },
+  kubeWrite: { color: "green", band: MIDDLE, width: 2, legend: "Kubernetes write" },
+  kubeRefused: { color: "red", band: MIDDLE, width: 4, legend: "refused write" },
   armRead: { color: "grey", band: LOWER, legend: "ARM read" },
   armWrite: { color: "purple", band: LOWER, width: 3, legend: "ARM write" },
-  armRefused: { color: "red", band: LOWER, width: 3, legend: "error" },
-  operation: { color: "blue", band: WHOLE },
-  changing: { color: "amber", band: WHOLE },
-  running: { color: "green", band: WHOLE },
-  stopped: { color: "grey", band: WHOLE },
-  deleting: { color: "purple", band: WHOLE },
-  failed: { color: "red", band: WHOLE },
-  level: { color: "blue", band: WHOLE },
+  armRefused: { color: "red", band: LOWER, width: 4, legend: "ARM error" },
+  armThrottled: { color: "red", band: [MIDDLE[0], LOWER[1]], width: 4, legend: "429" },
+  hostRefused: { color: "red", band: WHOLE, width: 2, legend: "host refused" },
+  unready: { color: "amber", band: WHOLE, legend: "not ready, or stopping" },
+  down: { color: "orange", band: WHOLE, legend: "down" },
+  operation: { color: "blue", band: WHOLE, legend: "create or change" },
+  deleting: { color: "purple", band: WHOLE, legend: "delete" },
+  failed: { color: "red", band: WHOLE, width: 4, legend: "failed" },
+  changing: { color: "amber", band: WHOLE, legend: "changing" },
+  running: { color: "green", band: WHOLE, legend: "running" },
+  stopped: { color: "grey", band: WHOLE, legend: "not running" },
+  instanceDeleting: { color: "purple", band: WHOLE, legend: "deleting" },
+  instanceFailed: { color: "red", band: WHOLE, width: 4, legend: "failed" },
+  level: { color: "blue", band: WHOLE, legend: "requests left" },
+  empty: { color: "red", band: [0.7, 0.9], legend: "none left" },
 };
+const isFailure = item => STYLES[item.c].color === "red";
 
 function clock(seconds, digits = 3) {
   const scale = 10 ** digits, ticks = Math.floor(seconds * scale + 1e-6);
@@ -33,7 +44,7 @@ class Chart {
   static HEADING = 18;
   static TICKS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 21600, 86400];
 
-  // page is told of clicks and of changes of view, and describes events.
+  // page is told of clicks and of changes of view by the mouse, and describes events.
   constructor(box, data, page) {
     Object.assign(this, { box, data, page, canvas: box.querySelector("canvas"), picked: -1, rows: [] });
     this.end = Math.max(data.end, 0.01) * 1.015;
@@ -44,7 +55,7 @@ class Chart {
     this.listen(this.canvas);
   }
 
-  get left() { return Math.min(300, this.box.clientWidth / 3); }
+  get left() { return Math.min(260, this.box.clientWidth / 3); }
   get span() { return this.box.clientWidth - this.left; }
   timeAt(x) { return this.from + (x - this.left) / this.span * (this.to - this.from); }
 
@@ -58,6 +69,7 @@ class Chart {
       if (drag && (drag.moved ||= Math.abs(e.offsetX - drag.x) > 3)) {
         const width = this.to - this.from;
         this.view(drag.from - (e.offsetX - drag.x) / this.span * width, width);
+        this.page.moved();
         return;
       }
       const item = this.itemAt(e.offsetX, e.offsetY);
@@ -70,12 +82,16 @@ class Chart {
       drag = null;
       if (item) this.page.pick(item.e);
     });
-    canvas.addEventListener("dblclick", e => this.zoom(0.25, this.timeAt(e.offsetX)));
+    canvas.addEventListener("dblclick", e => {
+      this.zoom(0.25, this.timeAt(e.offsetX));
+      this.page.moved();
+    });
     canvas.addEventListener("wheel", e => {
       const width = this.to - this.from;
       if (e.ctrlKey || e.metaKey) this.zoom(Math.exp(Math.max(-50, Math.min(50, e.deltaY)) / 100), this.timeAt(e.offsetX));
       else if (Math.abs(e.deltaX) > Math.abs(e.deltaY)) this.view(this.from + e.deltaX / this.span * width, width);
       else return;
+      this.page.moved();
       e.preventDefault();
     }, { passive: false });
   }
@@ -93,14 +109,15 @@ class Chart {
     this.from = Math.max(0, Math.min(from, this.end - width));
     this.to = this.from + width;
     this.redraw();
-    this.page.viewChanged();
   }
 
+  // pick marks an event, and reports whether the view had to move to show it.
   pick(index) {
     this.picked = index;
-    const at = this.data.events[index].t, width = this.to - this.from;
-    if (at < this.from || at > this.to) this.view(at - width / 2, width);
+    const at = this.data.events[index]?.t, width = this.to - this.from, outside = at < this.from || at > this.to;
+    if (outside) this.view(at - width / 2, width);
     this.redraw();
+    return outside;
   }
 
   // filter keeps the lanes that are named, whole, and elsewhere the items whose events match.
@@ -113,7 +130,7 @@ class Chart {
       const items = whole ? lane.items : lane.items.filter(item => matches[item.e]);
       if (items.length === 0) continue;
       if (lane.section !== section && lane.section !== "Script") add({ heading: section = lane.section, height: Chart.HEADING });
-      add({ lane, items: lane.capacity ? lane.items : items, height: lane.section === "Processes" || lane.capacity ? 22 : 17 });
+      add({ lane, items: lane.capacity ? lane.items : items, height: lane.section === "Processes" ? 24 : lane.capacity ? 22 : 17 });
     }
     this.height = top;
     this.redraw();
@@ -132,7 +149,8 @@ class Chart {
     for (const item of row.items) {
       const [top, bottom] = STYLES[item.c].band;
       const distance = Math.max(item.t - at, at - (item.u ?? item.t), 0) / pixel + Math.max(top - part, part - bottom, 0) * row.height;
-      if (distance <= nearest) [best, nearest] = [item, distance];
+      const covered = best && distance >= nearest - 1 && isFailure(best) && !isFailure(item);
+      if (distance <= nearest && !covered) [best, nearest] = [item, distance];
     }
     return best;
   }
@@ -173,7 +191,7 @@ class Chart {
       g.rect(left, top, width, row.height);
       g.clip();
       if (row.lane.capacity) this.drawLevels(row, top);
-      else this.drawItems(row, top);
+      else for (const failures of [false, true]) this.drawItems(row, top, failures);
       g.restore();
     }
 
@@ -190,19 +208,19 @@ class Chart {
     rule(this.picked, "text", 1, 0.8);
   }
 
-  drawItems(row, top) {
+  drawItems(row, top, failures) {
     const drawnTo = {}, left = this.left, right = this.box.clientWidth; // many items share a pixel: draw the first
     for (const item of row.items) {
       if (item.t > this.to) break;
-      if ((item.u ?? item.t) < this.from) continue;
+      if ((item.u ?? item.t) < this.from || isFailure(item) !== failures) continue;
       const style = STYLES[item.c], start = Math.max(Math.round(this.x(item.t)), left - 2);
       const end = Math.max(Math.min(Math.round(this.x(item.u ?? item.t)), right), start + (style.width ?? 1));
       if (end <= drawnTo[item.c]) continue;
       drawnTo[item.c] = end;
       const y = top + style.band[0] * row.height, height = (style.band[1] - style.band[0]) * row.height, wide = end - start > 8;
-      this.fill(style.color, start, y, end - start, height, wide ? 0.25 : 1);
+      this.fill(style.color, start, y, end - start, height, wide && !failures ? 0.25 : 1);
       if (wide) this.fill(style.color, start, y, 2, height);
-      if (item.l && end - start > 28) this.write("text", item.l, start + 5, y + height / 2 + 0.5, end - start - 8);
+      if (item.l && end - start > 28) this.write(failures ? "back" : "text", item.l, start + 5, y + height / 2 + 0.5, end - start - 8);
     }
   }
 

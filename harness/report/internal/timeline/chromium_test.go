@@ -5,6 +5,7 @@ package timeline_test
 import (
 	"bufio"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/url"
@@ -69,13 +70,33 @@ func open(t *testing.T, path string) *browser {
 	for _, domain := range []string{"Page", "Runtime", "Log"} {
 		b.call(domain+".enable", params{})
 	}
-	b.call("Emulation.setDeviceMetricsOverride", params{"width": 1360, "height": 1100, "deviceScaleFactor": 1, "mobile": false})
+	b.resize(1366, 650) // what a small laptop leaves for a page
+	b.load("Page.navigate", params{"url": (&url.URL{Scheme: "file", Path: path}).String()})
+	return b
+}
+
+func (b *browser) resize(width, height int) {
+	b.t.Helper()
+	b.call("Emulation.setDeviceMetricsOverride", params{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false})
+}
+
+// load makes a call that loads a page, and waits for the page.
+func (b *browser) load(method string, arguments params) {
+	b.t.Helper()
 	b.loaded = false
-	b.call("Page.navigate", params{"url": (&url.URL{Scheme: "file", Path: path}).String()})
+	b.call(method, arguments)
 	for !b.loaded {
 		b.receive()
 	}
-	return b
+}
+
+func (b *browser) savePicture(path string) {
+	b.t.Helper()
+	b.eval("0") // waits until the page is drawn
+	png, _ := base64.StdEncoding.DecodeString(b.call("Page.captureScreenshot", params{}).Get("data").Str)
+	if err := os.WriteFile(path, png, 0o666); err != nil {
+		b.t.Error(err)
+	}
 }
 
 func (b *browser) call(method string, arguments params) gjson.Result {
@@ -132,7 +153,34 @@ func (b *browser) text(selector string) string {
 
 func (b *browser) click(selector string) {
 	b.t.Helper()
-	b.clickAt(fmt.Sprintf("(box => [box.x + box.width / 2, box.y + box.height / 2])(document.querySelector(%q).getBoundingClientRect())", selector))
+	b.clickAt(middleOf(selector))
+}
+
+func middleOf(selector string) string {
+	return fmt.Sprintf("(box => [box.x + box.width / 2, box.y + box.height / 2])(document.querySelector(%q).getBoundingClientRect())", selector)
+}
+
+// drag takes an element by its middle, and moves the mouse so far.
+func (b *browser) drag(selector string, right, down float64) {
+	b.t.Helper()
+	at := b.eval(middleOf(selector)).Array()
+	mouse := func(action string, part float64) {
+		b.call("Input.dispatchMouseEvent", params{
+			"type": action, "x": at[0].Num + part*right, "y": at[1].Num + part*down, "button": "left", "buttons": 1, "clickCount": 1,
+		})
+	}
+	mouse("mousePressed", 0)
+	mouse("mouseMoved", 0.5)
+	mouse("mouseMoved", 1)
+	mouse("mouseReleased", 1)
+}
+
+// press takes the name of a key, such as ArrowDown.
+func (b *browser) press(key string) {
+	b.t.Helper()
+	for _, action := range []string{"keyDown", "keyUp"} {
+		b.call("Input.dispatchKeyEvent", params{"type": action, "key": key})
+	}
 }
 
 // clickAt clicks with the mouse where an expression gives [x, y].
@@ -144,8 +192,10 @@ func (b *browser) clickAt(expression string) {
 	}
 }
 
+// typeInto replaces the text of a field.
 func (b *browser) typeInto(selector, text string) {
 	b.t.Helper()
 	b.click(selector)
+	b.eval("document.activeElement.select()")
 	b.call("Input.insertText", params{"text": text})
 }

@@ -51,6 +51,8 @@ type layout struct {
 	redactor *redact.Redactor
 	lanes    []*lane
 	byName   map[[2]string]*lane
+	// reconciling holds the processes that report reconciles, which programs do not.
+	reconciling map[string]bool
 
 	// The event in hand.
 	index int
@@ -64,8 +66,13 @@ type layout struct {
 
 func layOut(run *Run, end float64, redactor *redact.Redactor) []*lane {
 	l := &layout{
-		end: end, redactor: redactor, lanes: []*lane{}, byName: map[[2]string]*lane{},
+		end: end, redactor: redactor, lanes: []*lane{}, byName: map[[2]string]*lane{}, reconciling: map[string]bool{},
 		reconciles: map[*trace.Reconcile]*item{}, operations: map[string]*item{}, current: map[*lane]*item{},
+	}
+	for _, e := range run.Trace {
+		if e.Kind == trace.KindReconcile {
+			l.reconciling[e.Actor] = true
+		}
 	}
 	var inferred describe.Inference
 	for i, e := range run.Trace {
@@ -142,29 +149,47 @@ func (l *layout) add(e trace.Event) {
 	case trace.KindFault:
 		l.instant(l.lane(sectionScript, "faults"), "fault")
 	case trace.KindProcess:
-		if e.Verb == trace.VerbStart {
+		switch {
+		case describe.Ends(e):
+			l.instant(l.lane(sectionScript, "faults"), "fault")
+			l.become(process(), "down", "down")
+		case e.Verb == trace.VerbUnready || e.Verb == trace.VerbTerminate:
+			l.become(process(), "unready", describe.Sentence(e, l.redactor))
+		default:
 			l.become(process(), "", "")
-			break
 		}
-		l.instant(l.lane(sectionScript, "faults"), "fault")
-		l.become(process(), "down", "down")
+	case trace.KindRefused:
+		l.instant(process(), "hostRefused")
 	case trace.KindReconcile:
 		// One that a crash cuts short has no end, and stays an instant.
 		l.reconciles[e.Reconcile] = l.instant(process(), "reconcile")
 	case trace.KindReconciled:
 		if it := l.reconciles[e.Reconcile]; it != nil {
-			if it.End, it.Label, it.Event = l.now, e.Verb+" "+e.Object, l.index; describe.Notable(e) {
+			if it.End, it.Label, it.Event = l.now, e.Verb+"/"+e.Reconcile.Name, l.index; describe.Failed(e) {
 				it.Style = "reconcileError"
 			}
 			delete(l.reconciles, e.Reconcile)
 		}
 	case trace.KindKube:
-		if e.IsWrite() {
+		switch {
+		case describe.Refused(e) && e.IsWriteRequest():
+			l.instant(process(), "kubeRefused")
+		case e.IsWrite():
 			l.instant(process(), "kubeWrite")
+		}
+	case trace.KindLog:
+		switch {
+		case l.reconciling[e.Actor]: // its reconciles take that part of the lane
+		case describe.Failed(e):
+			l.instant(process(), "logError")
+		default:
+			l.instant(process(), "log")
 		}
 	case trace.KindARM:
 		switch {
-		case describe.Refused(e):
+		case describe.Throttled(e):
+			l.instant(process(), "armThrottled")
+		case describe.Failed(e):
 			l.instant(process(), "armRefused")
 		case e.IsWrite():
 			l.instant(process(), "armWrite")
@@ -191,12 +216,12 @@ func (l *layout) azure(change fakearm.Event) {
 	case fakearm.OperationEnded:
 		if it := l.operations[change.OperationID]; it != nil {
 			if it.End = l.now; change.Status != "Succeeded" {
-				it.Style, it.Label, it.Event = "failed", it.Label+" "+cmp.Or(change.ErrorCode, change.Status), l.index
+				it.Style, it.Label, it.Event = "failed", cmp.Or(change.ErrorCode, change.Status)+": "+it.Label, l.index
 			}
 			delete(l.operations, change.OperationID)
 		}
 	case fakearm.InstanceChanged:
-		l.become(l.lane(sectionInstances, change.Name), instanceStyle(change), strings.TrimSpace(change.ProvisioningState+" "+change.PowerState))
+		l.become(l.lane(sectionInstances, change.Name), instanceStyle(change), describe.Words(change.ProvisioningState, change.PowerState))
 	case fakearm.ResourceDeleted:
 		if in := l.byName[[2]string{sectionInstances, change.Name}]; in != nil && strings.HasSuffix(change.Type, "virtualMachines") {
 			l.become(in, "", "")
@@ -227,9 +252,9 @@ func (l *layout) freeLane(change fakearm.Event) *lane {
 func instanceStyle(change fakearm.Event) string {
 	switch {
 	case change.ProvisioningState == "Failed":
-		return "failed"
+		return "instanceFailed"
 	case change.ProvisioningState == "Deleting":
-		return "deleting"
+		return "instanceDeleting"
 	case change.ProvisioningState != "Succeeded":
 		return "changing"
 	case change.PowerState == "running" || change.PowerState == "":
@@ -249,8 +274,11 @@ func (l *layout) buckets(e trace.Event) {
 		if err != nil {
 			return
 		}
-		in := l.lane(sectionBuckets, name)
-		l.instant(in, "level").Level, in.Capacity = remaining, max(in.Capacity, remaining+1)
+		in, style := l.lane(sectionBuckets, name), "level"
+		if remaining == 0 {
+			style = "empty"
+		}
+		l.instant(in, style).Level, in.Capacity = remaining, max(in.Capacity, remaining+1)
 	}
 	for _, kind := range []string{"reads", "writes", "deletes"} {
 		record(kind+" by "+e.Actor, e.ARM.ReplyHeader.Get("X-Ms-Ratelimit-Remaining-Subscription-"+kind))

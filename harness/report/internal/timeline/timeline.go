@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,12 @@ var (
 	pageCSS string
 	//go:embed chart.js
 	chartJS string
+	//go:embed filter.js
+	filterJS string
+	//go:embed detail.js
+	detailJS string
+	//go:embed panes.js
+	panesJS string
 	//go:embed page.js
 	pageJS string
 
@@ -35,7 +42,7 @@ var (
 type Run struct {
 	Scenario, Replay              string
 	Seed                          uint64
-	Defects                       []string
+	Defects, Gaps                 []string
 	RealAzure                     bool
 	Steps, ARMRequests, Throttled int
 	Virtual                       time.Duration
@@ -73,18 +80,20 @@ type event struct {
 	Kind        int     `json:"k"`
 	Actor       int     `json:"a"`
 	Sentence    int     `json:"s"`
-	Object      int     `json:"o"`
+	Names       int     `json:"o"` // by which the filter finds it, besides its sentence
 	Particulars int     `json:"p"` // JSON, parsed when the event is clicked
 	Reconcile   int     `json:"r,omitempty"`
 	Notable     bool    `json:"w,omitempty"`
+	Failed      bool    `json:"f,omitempty"`
 }
 
 // Write writes the page.
 func Write(w io.Writer, run *Run) error {
-	redactor := describe.Redactor(run.Trace)
+	redactor, links := describe.Redactor(run.Trace), describe.Link(run.Trace)
 	d := &data{End: seconds(run.Virtual), Events: []event{}, Causes: []int{}, Failure: -1, textIndex: map[string]int{}}
 	reconciles := map[*trace.Reconcile]int{}
-	for _, e := range run.Trace {
+	for i := range run.Trace {
+		e := links.Event(i)
 		particulars, err := json.Marshal(describe.ParticularsOf(e, redactor))
 		if err != nil {
 			return fmt.Errorf("step %d: %w", e.Step, err)
@@ -93,26 +102,31 @@ func Write(w io.Writer, run *Run) error {
 			reconciles[e.Reconcile] = len(reconciles) + 1
 		}
 		d.End = max(d.End, seconds(e.At))
+		failed := describe.Failed(e)
 		d.Events = append(d.Events, event{
 			At: seconds(e.At), Step: e.Step, Kind: d.text(string(e.Kind)), Actor: d.text(describe.Actor(e)),
-			Sentence: d.text(describe.Sentence(e, redactor)), Object: d.text(e.Object), Particulars: d.text(string(particulars)),
-			Reconcile: reconciles[e.Reconcile], Notable: describe.Notable(e) || e.Kind == trace.KindLog,
+			Sentence: d.text(describe.Sentence(e, redactor)), Particulars: d.text(string(particulars)),
+			Names: d.text(describe.Words(e.Object, links.Reconciled(e), links.Polled(e).String())), Reconcile: reconciles[e.Reconcile],
+			Notable: describe.Notable(e) || failed || e.Kind == trace.KindLog, Failed: failed,
 		})
 	}
 	d.Lanes = layOut(run, d.End, redactor)
 
+	script := chartJS + filterJS + detailJS + panesJS + pageJS
 	page := struct {
 		Run          *Run
 		Failure      *Failure
+		HasLogs      bool
 		Time, Policy string
 		Data         *data
 		Style        template.CSS
 		Script       template.JS
 	}{
 		Run: run, Time: format.Span(run.Virtual), Data: d,
-		Style: template.CSS(pageCSS), Script: template.JS(chartJS + pageJS),
+		HasLogs: slices.ContainsFunc(run.Trace, func(e trace.Event) bool { return e.Kind == trace.KindLog }),
+		Style:   template.CSS(pageCSS), Script: template.JS(script),
 		// Even if text from a run were ever taken for markup, it could neither run nor call home.
-		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s", sourceHash(pageCSS), sourceHash(chartJS+pageJS)),
+		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s", sourceHash(pageCSS), sourceHash(script)),
 	}
 	if f := run.Failure; f != nil {
 		clean := func(text string) string { return format.PrintableLines(redactor.Text(text)) }

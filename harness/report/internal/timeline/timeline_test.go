@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
+	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/harness/report/internal/reporttest"
 	"github.com/azsim/azsim/harness/trace"
@@ -51,11 +52,11 @@ func TestLanes(t *testing.T) {
 	want := `
 lines: line@10-180
 faults: fault@120
-provider: reconcile@40-110 armRead@50 armRefused@60 armWrite@70 down@120-170 armWrite@180
+provider: reconcile@40-110 armRead@50 armThrottled@60 armWrite@70 down@120-170 armWrite@180
 capi: kubeWrite@20 kubeWrite@30 kubeWrite@150 kubeWrite@160
 virtualMachineScaleSets/workers: operation@80-140
 workers/0: changing@90-130 running@130-180
-CreateVMScaleSet workers: level@60 level@70`
+CreateVMScaleSet workers: empty@60 level@70`
 	if diff := cmp.Diff(want, drawn(t, reporttest.Run(), sections...)); diff != "" {
 		t.Error(diff)
 	}
@@ -81,6 +82,41 @@ func TestLanesOfRealAzureComeFromReplies(t *testing.T) {
 	want := "\nvirtualMachineScaleSets/workers: operation@0-3\nworkers/0: changing@2-4 running@4-6"
 	if diff := cmp.Diff(want, drawn(t, run, "Azure operations", "Instances")); diff != "" {
 		t.Error(diff)
+	}
+}
+
+// troubled adds to the made-up run a program, and each sort of failure.
+func troubled() *report.Run {
+	const poll = "/subscriptions/s/providers/Microsoft.Compute/locations/eastus/operations/2"
+	refused := reporttest.Write("ConfigMap", "configmaps", "notes", "", "{}")
+	refused.Actor, refused.Outcome, refused.Kube.Changes = "operator", "409", nil
+	started := fakearm.Event{Kind: fakearm.OperationStarted, Type: "virtualMachineScaleSets", Name: "workers", Method: "PUT", OperationID: "2"}
+	ended := started
+	ended.Kind, ended.Status, ended.ErrorCode = fakearm.OperationEnded, "Failed", "Capacity"
+	run := reporttest.Run()
+	reporttest.Extend(run,
+		trace.Event{Kind: trace.KindLog, Actor: "operator", Verb: "info", Detail: "I0101 00:03:10.000000 1 main.go:9] starting up"},
+		refused,
+		trace.Event{Kind: trace.KindLog, Actor: "operator", Verb: "info", Detail: "E0101 00:03:30.000000 1 main.go:9] cannot list"},
+		trace.Event{Kind: trace.KindAzure, Azure: &started},
+		trace.Event{Kind: trace.KindAzure, Azure: &ended},
+		reporttest.Request("GET", poll, "", 200, `{"status":"Failed","error":{"code":"Capacity"}}`),
+		trace.Event{Kind: trace.KindProcess, Actor: "helper", Verb: trace.VerbUnready},
+		trace.Event{Kind: trace.KindRefused, Actor: "helper", Verb: "GET", Object: "example.com"},
+		trace.Event{Kind: trace.KindProcess, Actor: "helper", Verb: trace.VerbReady},
+	)
+	return run
+}
+
+func TestLanesShowRefusalsAndAProgramsLog(t *testing.T) {
+	got := drawn(t, troubled(), sections...)
+	for _, want := range []string{
+		"operator: log@190 kubeRefused@200 logError@210\n", "armRefused@240", "failed@220-230",
+		"helper: unready@250-270 hostRefused@260\n",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in:%s", want, got)
+		}
 	}
 }
 

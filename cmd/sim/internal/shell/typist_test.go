@@ -12,18 +12,18 @@ import (
 // patience only keeps a broken test from hanging.
 const patience = 2 * time.Minute
 
-// sitting is a shell that the test types at while it runs.
-type sitting struct {
+// typist types at a shell while it runs.
+type typist struct {
 	t        *testing.T
 	keyboard io.Writer
 	screen   chan byte
 	ended    chan error
 }
 
-// sit starts the shell. The test writes to keyboard what reaches config.In, and
+// startShell starts the shell. The test writes to keyboard what reaches config.In, and
 // reads from screen what the shell writes to config.Out.
-func sit(t *testing.T, config Config, keyboard io.Writer, screen io.Reader) *sitting {
-	s := &sitting{t: t, keyboard: keyboard, screen: make(chan byte, 1<<20), ended: make(chan error, 1)}
+func startShell(t *testing.T, config Config, keyboard io.Writer, screen io.Reader) *typist {
+	s := &typist{t: t, keyboard: keyboard, screen: make(chan byte, 1<<20), ended: make(chan error, 1)}
 	config.Simulator, config.Seed = simulator, 1
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
@@ -47,7 +47,7 @@ func sit(t *testing.T, config Config, keyboard io.Writer, screen io.Reader) *sit
 }
 
 // send types keys, and returns what is shown up to and including want.
-func (s *sitting) send(keys, want string) string {
+func (s *typist) send(keys, want string) string {
 	s.t.Helper()
 	if _, err := io.WriteString(s.keyboard, keys); err != nil {
 		s.t.Fatal(err)
