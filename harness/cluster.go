@@ -69,14 +69,14 @@ func (w *World) addCluster(name, host string, server *gateway.Server) (*Cluster,
 	}
 
 	var err error
+	webhooks := gateway.Webhooks{Transport: gateway.Transport(c.callService), Conventional: c.webhooks.Conventional}
 	began := w.wallTime()
-	w.watchdog.Pause(func() { c.inner, err = w.gateway.AddCluster(name, c.hostname(), server) })
+	w.watchdog.Pause(func() { c.inner, err = w.gateway.AddCluster(name, c.hostname(), server, webhooks) })
 	if err != nil {
 		err = fmt.Errorf("starting cluster %q: %w", name, err)
 		w.scheduler.Stop(err)
 		return nil, err
 	}
-	c.inner.SetWebhooks(gateway.Webhooks{Transport: gateway.Transport(c.callService), Conventional: c.webhooks.Conventional})
 	took := w.wallTime().Sub(began)
 	w.mu.Lock()
 	defer w.mu.Unlock()

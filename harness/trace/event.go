@@ -170,12 +170,13 @@ func (e Event) Target() fakearm.Target { return fakearm.Describe(e.Verb, &url.UR
 func (e Event) IsStep() bool { return e.Kind != KindNote && e.Kind != KindLog && e.Kind != KindSecret }
 
 // IsWriteRequest reports whether e is an attempt to change Kubernetes or Azure,
-// whatever came of it. The bookkeeping that never stops, leases, events and
-// logins, does not count.
+// whatever came of it. The bookkeeping that never stops, leases, events, logins
+// and access reviews, does not count.
 func (e Event) IsWriteRequest() bool {
 	switch e.Kind {
 	case KindKube:
-		return e.Verb != "get" && e.Verb != "list" && e.Verb != "watch" &&
+		isReview := e.Kube.GVK.Group == "authentication.k8s.io" || e.Kube.GVK.Group == "authorization.k8s.io"
+		return e.Verb != "get" && e.Verb != "list" && e.Verb != "watch" && !isReview &&
 			e.Kube.Resource != "leases" && e.Kube.Resource != "events"
 	case KindARM:
 		return e.Verb != http.MethodGet && e.Verb != http.MethodHead &&

@@ -24,7 +24,8 @@ type story struct {
 }
 
 func stories() []story {
-	return slices.Concat(collectorStories, graphStories(), namespaceStories, readStories, podStories, defaultStories)
+	return slices.Concat(collectorStories, graphStories(), namespaceStories, readStories, podStories, defaultStories,
+		rbacStories, extensionStories)
 }
 
 // catchUp is the virtual time that the simulated controllers get to do their work.

@@ -23,7 +23,8 @@ const patience = 2 * time.Minute
 
 // controllers are those of kube-controller-manager that the simulator imitates.
 var controllers = []string{
-	"disruption-controller", "garbage-collector-controller", "namespace-controller", "pod-garbage-collector-controller",
+	"clusterrole-aggregation-controller", "disruption-controller", "garbage-collector-controller",
+	"namespace-controller", "pod-garbage-collector-controller",
 }
 
 // A realCluster is etcd, kube-apiserver and kube-controller-manager on loopback.
@@ -86,7 +87,7 @@ func (c *realCluster) play(ctx context.Context, st story, simulated []outcome) (
 	s := &session{ctx: ctx, host: c.host, transport: c.transport, namespace: st.name}
 	s.await = func(observe func() string) string {
 		step := len(s.outcomes)
-		if !s.poll(func() bool { return step >= len(simulated) || observe() == simulated[step].result }) {
+		if !s.poll(func() bool { return step >= len(simulated) || strings.TrimSpace(observe()) == simulated[step].result }) {
 			defer s.check(errors.New("it never showed what the simulator did, so the later steps were left out"))
 			return observe()
 		}

@@ -43,11 +43,14 @@ var namespaceResource = corev1.SchemeGroupVersion.WithResource("namespaces")
 
 // AddCluster serves a new, empty cluster at host. It can take seconds of wall
 // time, during which virtual time stands still.
-func (g *Gateway) AddCluster(name, host string, server *Server) (*Cluster, error) {
+func (g *Gateway) AddCluster(name, host string, server *Server, webhooks Webhooks) (*Cluster, error) {
 	if other := g.cluster(host); other != nil {
 		return nil, fmt.Errorf("host %q already serves cluster %q", host, other.name)
 	}
-	c := &Cluster{gateway: g, name: name, host: strings.ToLower(host), server: server, mirror: newMirror(), nextUIDs: map[string]string{}}
+	c := &Cluster{
+		gateway: g, name: name, host: strings.ToLower(host), server: server, webhooks: webhooks,
+		mirror: newMirror(), nextUIDs: map[string]string{},
+	}
 	var err error
 	server.door.Outside(func(func(func())) { c.store, err = server.backend.Open() })
 	if err != nil {

@@ -83,9 +83,10 @@ func run(t *testing.T, main func(context.Context, *rig)) []trace.Event {
 func (r *rig) connect() {
 	g := gateway.New(r.scheduler, r)
 	var err error
-	r.cluster, err = g.AddCluster("test", "cluster.test", server)
+	noWebhooks := gateway.Webhooks{Conventional: func(schema.GroupVersionKind, apiserver.Phase) (_, _ string) { return "", "" }}
+	r.cluster, err = g.AddCluster("test", "cluster.test", server, noWebhooks)
 	r.must(err)
-	r.cluster.SetWebhooks(gateway.Webhooks{Conventional: func(schema.GroupVersionKind, apiserver.Phase) (_, _ string) { return "", "" }})
+
 	var life context.Context
 	life, r.crash = context.WithCancel(r.scheduler.Context())
 	r.config = &rest.Config{

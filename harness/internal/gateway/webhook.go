@@ -34,9 +34,6 @@ type Webhooks struct {
 	Conventional func(schema.GroupVersionKind, apiserver.Phase) (path, version string)
 }
 
-// SetWebhooks must be called before the cluster's first request.
-func (c *Cluster) SetWebhooks(webhooks Webhooks) { c.webhooks = webhooks }
-
 type answeredByKey struct{}
 
 // AnsweredBy tells the trace which process a webhook's call went to, even if that
