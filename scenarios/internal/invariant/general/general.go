@@ -89,7 +89,7 @@ type run struct {
 	world *harness.World
 	azure *inventory.Inventory
 
-	judged    map[string]bool // the processes that are no stand-ins
+	judged    map[string]bool // of each process, whether it is no stand-in
 	objects   *objects
 	resources *resources
 	// causes counts the events that come from outside the judged processes, and
@@ -114,7 +114,8 @@ func (r *run) observe(e trace.Event) {
 	if r.isCause(e) {
 		r.causes, r.lastCause = r.causes+1, e.At
 	}
-	r.objects.observe(e, r.judged[e.Actor])
+	_, isProcess := r.judged[e.Actor]
+	r.objects.observe(e, isProcess)
 	r.resources.observe(e, r.judged[e.Actor])
 }
 

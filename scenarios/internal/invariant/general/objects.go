@@ -13,8 +13,8 @@ import (
 	"github.com/azsim/azsim/scenarios/internal/leaves"
 )
 
-// collectorName is the garbage collector, as the trace names it.
-const collectorName = "gc"
+// The script and the garbage collector, as the trace names them.
+const userName, collectorName = "user", "gc"
 
 // objects follows every Kubernetes object of a run.
 type objects struct {
@@ -36,8 +36,10 @@ type object struct {
 	stored  []byte // its last version, even if it is gone
 	created time.Duration
 	gone    bool
-	// declared means that the user made it, and no process.
+	// declared means that the user made it, and no process or stand-in.
 	declared bool
+	// wasReady means that it has said so at some time.
+	wasReady bool
 	// userFinalizers are those that the user put there, which no process will remove.
 	userFinalizers []string
 	// abandoned means that the user took away a process's finalizer.
@@ -48,6 +50,7 @@ func newObjects() *objects {
 	return &objects{live: map[objectKey]*object{}, served: map[schema.GroupKind]bool{}}
 }
 
+// observe takes in an event. ByProcess counts the stand-ins too: what they make is not the user's.
 func (s *objects) observe(e trace.Event, byProcess bool) {
 	if e.Kind != trace.KindKube || !e.IsWrite() {
 		return
@@ -62,7 +65,7 @@ func (s *objects) observe(e trace.Event, byProcess bool) {
 		switch {
 		case !byProcess && e.Actor != collectorName:
 			o.noteUserEdit(change, e.Verb)
-		case byProcess && o.declared && !s.served[key.kind]:
+		case byProcess && o.declared && change.After != nil && !s.served[key.kind]:
 			const fields = "[status,metadata.finalizers]"
 			s.served[key.kind] = gjson.GetBytes(change.Before, fields).Raw != gjson.GetBytes(change.After, fields).Raw
 		}
@@ -70,6 +73,7 @@ func (s *objects) observe(e trace.Event, byProcess bool) {
 			delete(s.live, key)
 		} else {
 			o.stored = change.After
+			o.wasReady = o.wasReady || o.declared && o.ready()
 		}
 	}
 }
@@ -139,6 +143,9 @@ var troubleWords = regexp.MustCompile(`(?i)fail|error|cancel|invalid`)
 // troubled reports whether the object's status tells its reader that all is not well.
 func (o *object) troubled() bool {
 	status := o.get("status")
+	if o.wasReady && !o.ready() { // a false is often left out
+		return true
+	}
 	if status.Get("ready").Type == gjson.False || status.Get(`conditions.#(type=="Ready")#|#(status!="True")`).Exists() {
 		return true
 	}
