@@ -19,6 +19,7 @@ package scenarios
 import (
 	"embed"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -107,6 +108,17 @@ type Loader struct {
 	// Verbs are further commands, by name. One that has a built-in command's name
 	// takes its place, so a command that a later release adds breaks no script.
 	Verbs map[string]Verb
+	// With are the paths of scripts whose lines come before each scenario's own, as
+	// for the flag --with. They take Variables even where the scenario takes none.
+	With []string
+	// Progress is told how the build of a program is going. Nil means silence.
+	Progress io.Writer
+}
+
+// sources returns what any scenario may draw on.
+func (l Loader) sources() engine.Sources {
+	with := engine.With{Paths: l.With, Variables: l.Variables}
+	return engine.Sources{Library: fromLibrary, Verbs: l.Verbs, With: with, Progress: l.Progress}
 }
 
 // Load is [Loader.Load] with only variables.
@@ -122,7 +134,7 @@ func Parse(path string, data []byte, variables Variables) (*Scenario, error) {
 // Load returns a scenario of the catalog by its name, or else reads a file and parses it.
 func (l Loader) Load(nameOrPath string) (*Scenario, error) {
 	if data, ok := fromCatalog(nameOrPath); ok {
-		program, err := engine.Compile(nameOrPath+extension, data, engine.Sources{Library: fromLibrary, Verbs: l.Verbs})
+		program, err := engine.Compile(nameOrPath+extension, data, l.sources())
 		return named(nameOrPath, program, err)
 	}
 	data, err := input.Read(nameOrPath)
@@ -144,11 +156,13 @@ func (l Loader) Load(nameOrPath string) (*Scenario, error) {
 // beside path. With any other name, such as a pipe's, the text decides.
 func (l Loader) Parse(path string, data []byte) (*Scenario, error) {
 	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	sources := l.sources()
+	sources.Variables = l.Variables
 	if input.IsManifest(path) || filepath.Ext(path) != extension && looksLikeManifest.Match(data) {
-		program, err := engine.CompileManifest(path, data, l.Variables)
+		program, err := engine.CompileManifest(path, data, sources)
 		return named(name, program, err)
 	}
-	sources := engine.Sources{Dir: filepath.Dir(path), Variables: l.Variables, Library: fromLibrary, Verbs: l.Verbs}
+	sources.Dir = filepath.Dir(path)
 	program, err := engine.Compile(path, data, sources)
 	return named(name, program, err)
 }

@@ -50,6 +50,14 @@ func addEnvFileFlag(command *cobra.Command, files *[]string) {
 	command.Flags().StringArrayVar(files, "env-file", nil, "read variables from `FILE`; may be repeated")
 }
 
+func addWithFlag(command *cobra.Command, files *[]string) {
+	command.Flags().StringArrayVar(files, "with", nil, "put the lines of the script `FILE` before each scenario's own; may be repeated")
+}
+
+func newLoader(command *cobra.Command, variables input.Lookup, with []string) scenarios.Loader {
+	return scenarios.Loader{Variables: variables, With: with, Progress: command.ErrOrStderr()}
+}
+
 func addDefectFlag(command *cobra.Command, names *[]string) {
 	command.Flags().StringSliceVar(names, "defect", nil, "switch on the historical bug `NAME` (see sim list); may be repeated")
 	var completions []cobra.Completion

@@ -33,6 +33,7 @@ type exploreFlags struct {
 	all, json       bool
 	kube, junit     string
 	kinds, envFiles []string
+	with            []string
 }
 
 func newExploreCommand() *cobra.Command {
@@ -67,6 +68,7 @@ as a scenario file that sim run reproduces. Ctrl-C keeps what has been found.`,
 	flags.StringVar(&f.Crash, "crash", "", "in place of random faults, crash `PROCESS` before and after each of its writes")
 	addDefectFlag(command, &f.Defects)
 	addEnvFileFlag(command, &f.envFiles)
+	addWithFlag(command, &f.with)
 	addKubeFlag(command, &f.kube)
 	flags.IntVar(&f.Plans.ShrinkRuns, "shrink-runs", search.DefaultShrinkRuns, "spend at most `N` runs on shrinking one failure")
 	flags.DurationVar(&f.Workers.Timeout, "run-timeout", 10*time.Minute, "report a worker as hung when one run takes `DURATION`")
@@ -135,7 +137,7 @@ func (f *exploreFlags) prepare(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	jobs, err := batch.Load(args, f.all, variables)
+	jobs, err := batch.Load(args, f.all, newLoader(cmd, variables, f.with))
 	if err != nil {
 		return err
 	}

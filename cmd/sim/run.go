@@ -22,6 +22,7 @@ type runFlags struct {
 	seed                        uint64
 	kube                        string
 	defects, settings, envFiles []string
+	with                        []string
 	baseline                    string
 	updateBaseline              bool
 	output                      outputFlags
@@ -53,6 +54,7 @@ then from the environment.`,
 	addDefectFlag(command, &f.defects)
 	flags.StringArrayVar(&f.settings, "set", nil, "change a setting, as the script's set does: `NAME=VALUE`; may be repeated")
 	addEnvFileFlag(command, &f.envFiles)
+	addWithFlag(command, &f.with)
 	f.output.add(command)
 	flags.StringVar(&f.baseline, "baseline", "", "fail if requests, reconciles or time have grown beyond those in `FILE`")
 	flags.BoolVar(&f.updateBaseline, "update-baseline", false, "write the baseline instead of checking it")
@@ -109,11 +111,11 @@ func (f *runFlags) prepare(cmd *cobra.Command, args []string) (*batch.Batch, []b
 	if variables, err = f.real.configure(cmd, b, variables); err != nil {
 		return nil, nil, err
 	}
-	jobs, err := batch.Load(args, f.all, variables)
+	jobs, err := batch.Load(args, f.all, newLoader(cmd, variables, f.with))
 	if err != nil {
 		return nil, nil, err
 	}
-	inputs := slices.Concat(args, f.envFiles)
+	inputs := slices.Concat(args, f.envFiles, f.with)
 	for _, job := range jobs {
 		printWarnings(cmd, job.Scenario)
 		inputs = append(inputs, job.Scenario.Files()...)
@@ -163,6 +165,7 @@ func (f *runFlags) replay(job batch.Job) []string {
 		}
 	}
 	add("--env-file", f.envFiles...)
+	add("--with", f.with...)
 	add("--defect", f.defects...)
 	add("--set", f.settings...)
 	if f.kube != string(harness.Embedded) {

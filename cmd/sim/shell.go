@@ -20,6 +20,7 @@ type shellFlags struct {
 	seed              uint64
 	kube              string
 	defects, envFiles []string
+	with              []string
 	logs              bool
 }
 
@@ -46,6 +47,7 @@ A manifest is only applied.`,
 	addKubeFlag(command, &f.kube)
 	addDefectFlag(command, &f.defects)
 	addEnvFileFlag(command, &f.envFiles)
+	addWithFlag(command, &f.with)
 	flags.BoolVar(&f.logs, "logs", false, "show the controllers' logs on virtual time")
 	return command
 }
@@ -87,10 +89,16 @@ func (f *shellFlags) config(cmd *cobra.Command, args []string) (config shell.Con
 	if config.Defects, err = parseDefects(f.defects); err != nil {
 		return config, err
 	}
-	if config.Variables, err = input.Variables(f.envFiles...); err != nil || len(args) == 0 {
+	if config.Variables, err = input.Variables(f.envFiles...); err != nil || len(args)+len(f.with) == 0 {
 		return config, err
 	}
-	scenario, err := scenarios.Load(args[0], config.Variables)
+	with, source := f.with, ""
+	if len(args) > 0 {
+		source = args[0]
+	} else { // the last of them stands for the scenario
+		with, source = with[:len(with)-1], with[len(with)-1]
+	}
+	scenario, err := newLoader(cmd, config.Variables, with).Load(source)
 	if err != nil {
 		return config, err
 	}

@@ -97,3 +97,25 @@ func list(containers []Container) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// Gaps says what the manifest gives the container that a program does not get.
+func (c Container) Gaps() (gaps []string) {
+	for _, init := range c.Pod.Spec.InitContainers {
+		gaps = append(gaps, "the init container "+init.Name+" does not run")
+	}
+	for _, v := range c.Pod.Spec.Volumes {
+		mounted := slices.ContainsFunc(c.Spec.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == v.Name })
+		if mounted && v.Secret == nil && v.ConfigMap == nil && v.Projected == nil && v.DownwardAPI == nil && v.EmptyDir == nil {
+			gaps = append(gaps, "the volume "+v.Name+" is an empty folder")
+		}
+	}
+	if slices.ContainsFunc([]*corev1.Probe{c.Spec.StartupProbe, c.Spec.ReadinessProbe, c.Spec.LivenessProbe}, func(p *corev1.Probe) bool {
+		return p != nil && p.HTTPGet == nil && p.TCPSocket == nil
+	}) {
+		gaps = append(gaps, "a probe that runs a command or speaks gRPC always passes")
+	}
+	if c.Spec.Lifecycle != nil {
+		gaps = append(gaps, "lifecycle hooks do not run")
+	}
+	return gaps
+}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/azsim/azsim/internal/output"
 	"github.com/azsim/azsim/internal/script"
 )
 
@@ -51,7 +52,7 @@ type Case struct {
 	// Faults are those that the search added.
 	Faults []Fault
 
-	format []script.Line
+	format []script.Line // with the other lines that shrinking must keep
 	lines  []script.Line
 	files  []script.Attachment
 }
@@ -65,7 +66,7 @@ func NewCase(name string, text []byte, defects []string) (Case, error) {
 	c := Case{Name: name, Summary: "An explored run.", Defects: slices.Clone(defects), files: file.Files}
 	for _, line := range file.Lines {
 		switch line.Verb {
-		case "format":
+		case "format", "world", script.BinaryVerb:
 			c.format = append(c.format, line)
 		case "seed":
 		case "defect":
@@ -128,6 +129,15 @@ func (c Case) Text() []byte {
 	}
 	files := slices.DeleteFunc(slices.Clone(c.files), unused)
 	return script.Format(&script.File{Summary: c.Summary, Lines: c.Commands(), Files: files})
+}
+
+// Save writes the case as a file that finds its programs from where it lies.
+func (c Case) Save(path string) error {
+	text, err := script.ForSaving(c.Text(), path)
+	if err != nil {
+		return err
+	}
+	return output.WriteFile(path, text, 0o666)
 }
 
 // upTo returns c.lines as far as the given line of the text, or all if that is none of them.

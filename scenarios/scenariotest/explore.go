@@ -11,7 +11,6 @@ import (
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/internal/format"
 	"github.com/azsim/azsim/internal/gotest"
-	"github.com/azsim/azsim/internal/output"
 	"github.com/azsim/azsim/internal/search"
 	"github.com/azsim/azsim/scenarios"
 )
@@ -69,7 +68,9 @@ type exploration struct {
 
 // run runs a case. Its text names its defects, so that shrinking can try it without them.
 func (e *exploration) run(c search.Case) (attempt, error) {
-	scenario, err := e.Loader.Parse(e.path, c.Text())
+	loader := e.Loader
+	loader.With = nil // the case holds those lines
+	scenario, err := loader.Parse(e.path, c.Text())
 	if err != nil {
 		return attempt{}, err
 	}
@@ -124,7 +125,7 @@ func (e *exploration) shrink(pursuit *search.Pursuit[*scenarios.Result], runs in
 	}
 	e.path, err = filepath.Abs(filepath.Join(folder, pursuit.Best.FileName()))
 	must(t, err)
-	save := func() error { return output.WriteFile(e.path, pursuit.Best.Case.Text(), 0o666) }
+	save := func() error { return pursuit.Best.Case.Save(e.path) }
 	must(t, save())
 	if err := pursuit.Shrink(e.run, runs, save); err != nil {
 		t.Errorf("shrinking: %v", err)

@@ -53,8 +53,12 @@ func parseApply(c *checker, a *arguments) (action, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := c.learnKinds(written); err != nil {
+		return nil, err
+	}
 	kept, err := c.admit(written)
 	return func(r *Run) error {
+		r.learnKinds(kept)
 		cluster, err := r.cluster(into)
 		if err != nil {
 			return err
@@ -123,6 +127,10 @@ func (c *checker) admit(written []manifest.Object) ([]manifest.Object, error) {
 	var kept []manifest.Object
 	var errs []error
 	for _, o := range written {
+		if c.isOwn(o.GroupVersionKind().GroupKind()) {
+			kept, c.Objects = append(kept, o), append(c.Objects, inNamespace(o.Unstructured))
+			continue
+		}
 		admitted, err := admission.Admit(context.Background(), inNamespace(o.Unstructured), nil)
 		if skipped, ok := errors.AsType[*admission.Skipped](err); ok {
 			c.warn(o.Errorf("", "%w", skipped).Error())
@@ -157,7 +165,7 @@ func refused(o manifest.Object, err error) error {
 func (r *Run) apply(cluster *harness.Cluster, o manifest.Object) error {
 	ctx := r.World.Context()
 	wanted := r.relocate(inNamespace(o.Unstructured))
-	admitted, err := admission.Admit(ctx, wanted, nil)
+	admitted, err := r.admit(wanted, nil)
 	if err != nil {
 		return refused(o, err)
 	}
@@ -179,7 +187,9 @@ func (r *Run) apply(cluster *harness.Cluster, o manifest.Object) error {
 		err = r.update(object{stored, cluster}, r.applied[key], applied)
 	}
 	r.applied[key] = applied
-	if meta.IsNoMatchError(err) { // the embedded server has only the usual built-in kinds
+	if meta.IsNoMatchError(err) && r.isOwn(admitted) {
+		return o.Errorf("kind", "%s %s: the cluster does not serve that kind; install or apply its CRD first", o.GetKind(), o.GetName())
+	} else if meta.IsNoMatchError(err) { // the embedded server has only the usual built-in kinds
 		r.print(o.Errorf("", "skipping %s %s: the API server does not serve that kind", o.GetKind(), o.GetName()).Error())
 		return nil
 	}
@@ -216,6 +226,9 @@ func (r *Run) create(cluster *harness.Cluster, o *unstructured.Unstructured) err
 		if err := user.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}
+	}
+	if r.isOwn(o) { // nothing else has looked for a misspelt field
+		return user.Create(ctx, o, client.FieldValidation(metav1.FieldValidationStrict))
 	}
 	return user.Create(ctx, o)
 }

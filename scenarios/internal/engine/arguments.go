@@ -26,6 +26,7 @@ var optionWord = regexp.MustCompile(`^([A-Za-z][\w-]*)[<>]?=`)
 // parse function takes all it wants and need not check as it goes; words that
 // it leaves are refused.
 type arguments struct {
+	known *vocabulary
 	words []string
 	keys  []string // the options asked for
 	err   error

@@ -31,7 +31,7 @@ func (s *Session) Completions() map[string][]string {
 	}
 	offer(objects, "patch", "scale", "annotate", "label", "delete", "kube")
 	offer(slices.Concat(subjectWords, objects), "await", "expect", "require")
-	offer(s.World.Processes(), "crash", "start", "restart")
+	offer(s.World.Processes(), "crash", "start", "restart", "terminate", "upgrade")
 	offer(s.checker.faults, "release", "clear", "await fault", "expect fault", "require fault")
 	offer(targets, "azure", "arm", "operation")
 	offer(methods, "arm", "operation")
@@ -55,7 +55,7 @@ func (s *Session) Completions() map[string][]string {
 
 // objectWords names each kind, and each object but for events.
 func (s *Session) objectWords() []string {
-	byName, _ := kindsByName() // the engine could not have started without them
+	byName, _ := s.checker.known.kindsByName() // the engine could not have started without them
 	kinds := map[schema.GroupKind]bool{}
 	for _, kind := range byName {
 		kinds[kind] = true

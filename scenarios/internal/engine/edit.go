@@ -108,7 +108,7 @@ func (r *Run) patch(o object, patch []byte) error {
 	if patched.Object["status"] != nil {
 		return errors.New("a status is changed with subresource=status")
 	}
-	admitted, err := admission.Admit(r.World.Context(), patched, o.Unstructured)
+	admitted, err := r.admit(patched, o.Unstructured)
 	if _, foreign := errors.AsType[*admission.Skipped](err); foreign {
 		admitted = patched
 	} else if err != nil {

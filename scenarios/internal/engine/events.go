@@ -202,11 +202,14 @@ func reconciles(a *arguments) matcher {
 	controller, err := parsePattern(cmp.Or(controllerText, "*"))
 	a.check(err)
 	if controller.isPlain() {
-		a.check(checkController(string(controller)))
+		a.check(a.known.checkController(string(controller)))
 	}
 	name, err := parsePattern(cmp.Or(nameText, "*"))
 	a.check(err)
 	caller, status := a.caller(), a.status("*", trace.OutcomeOK, trace.OutcomeRequeue, trace.OutcomeError, trace.OutcomePanic)
+	if a.known.bare && !a.known.anyProcess || slices.Contains(a.known.programs, string(caller)) {
+		a.failf("a program reports no reconciles; look at its requests, with kube or arm")
+	}
 	return func(e trace.Event) (bool, error) {
 		return e.Kind == trace.KindReconciled && controller.matches(e.Verb) && name.matches(e.Reconcile.Name) &&
 			caller.matches(e.Actor) && status.matches(e.Outcome), nil

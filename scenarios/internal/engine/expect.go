@@ -22,8 +22,10 @@ var subjectWords = []string{"ready", "gone", "azure", "fault", "arm", "operation
 func (c *checker) subject(a *arguments) subject {
 	switch a.oneOf(subjectWords...) {
 	case "ready":
+		a.check(c.needsClusterAPI("ready", "; name the objects, as in: await KIND 'self.status.ready'"))
 		return readiness{}
 	case "gone":
+		a.check(c.needsClusterAPI("gone", "; name the objects, as in: await KIND count=0"))
 		return state(func(r *Run) error { return r.View.Gone() })
 	case "azure":
 		return documents(a.resources().documents, a)

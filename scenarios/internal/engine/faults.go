@@ -40,12 +40,12 @@ func parseFault(c *checker, a *arguments) (action, error) {
 			r.faults = append(r.faults, &namedFault{Injected: injected, name: name})
 		}
 		return err
-	}, checkFaultNames(fault)
+	}, c.known.checkFault(fault)
 }
 
-// checkFaultNames catches the misspellings that would make a fault never fire.
-func checkFaultNames(fault harness.Fault) error {
-	err := checkCaller(cmp.Or(fault.Caller, "*"), callers)
+// checkFault catches the misspellings that would make a fault never fire.
+func (v *vocabulary) checkFault(fault harness.Fault) error {
+	err := v.checkCaller(cmp.Or(fault.Caller, "*"))
 	kind, _ := faultspec.Lookup(string(fault.Kind)) // ParseFault has found it
 	resource, _, _ := strings.Cut(fault.Target, "/")
 	switch {
@@ -56,9 +56,9 @@ func checkFaultNames(fault harness.Fault) error {
 		selector.Action = fault.Action
 		return selector.CheckSpelling()
 	case kind.Site == faultspec.Process:
-		return checkCaller(fault.Target, processes)
+		return v.checkProcess(fault.Target)
 	case resource != "" && pattern(resource).isPlain():
-		return checkResource(resource)
+		return v.checkResource(resource)
 	}
 	return nil
 }

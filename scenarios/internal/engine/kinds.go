@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -33,6 +34,15 @@ var bundledCRDs = sync.OnceValues(func() ([]*apiextensionsv1.CustomResourceDefin
 // bundledCRD returns the definition of a kind, or nil.
 func bundledCRD(kind schema.GroupKind) *apiextensionsv1.CustomResourceDefinition {
 	crds, _ := bundledCRDs() // no run starts if this fails
+	return findCRD(crds, kind)
+}
+
+// crd returns the definition that the script has brought for a kind, or nil.
+func (v *vocabulary) crd(kind schema.GroupKind) *apiextensionsv1.CustomResourceDefinition {
+	return findCRD(v.crds, kind)
+}
+
+func findCRD(crds []*apiextensionsv1.CustomResourceDefinition, kind schema.GroupKind) *apiextensionsv1.CustomResourceDefinition {
 	for _, crd := range crds {
 		if crd.Spec.Group == kind.Group && crd.Spec.Names.Kind == kind.Kind {
 			return crd
@@ -43,13 +53,15 @@ func bundledCRD(kind schema.GroupKind) *apiextensionsv1.CustomResourceDefinition
 
 // builtInKinds are those that a script can name without their group, with their short names.
 var builtInKinds = map[schema.GroupKind][]string{
-	nodeKind:            {"no"},
-	secretKind:          nil,
-	{Kind: "ConfigMap"}: {"cm"},
-	{Kind: "Event"}:     {"ev"},
-	{Kind: "Namespace"}: {"ns"},
-	{Kind: "Pod"}:       {"po"},
-	{Kind: "Service"}:   {"svc"},
+	nodeKind:                 {"no"},
+	secretKind:               nil,
+	{Kind: "ConfigMap"}:      {"cm"},
+	{Kind: "Event"}:          {"ev"},
+	{Kind: "Namespace"}:      {"ns"},
+	{Kind: "Pod"}:            {"po"},
+	{Kind: "Service"}:        {"svc"},
+	{Kind: "ServiceAccount"}: {"sa"},
+	crdKind:                  {"crd"},
 
 	{Group: "apps", Kind: "DaemonSet"}:             {"ds"},
 	{Group: "apps", Kind: "Deployment"}:            {"deploy"},
@@ -57,9 +69,14 @@ var builtInKinds = map[schema.GroupKind][]string{
 	{Group: "policy", Kind: "PodDisruptionBudget"}: {"pdb"},
 }
 
-// kindsByName holds every way to write a kind, in lower case.
-var kindsByName = sync.OnceValues(func() (map[string]schema.GroupKind, error) {
-	crds, err := bundledCRDs()
+// kindsByName returns every way to write a kind, in lower case. The script's own
+// kinds take a name from any other.
+func (v *vocabulary) kindsByName() (map[string]schema.GroupKind, error) {
+	var crds []*apiextensionsv1.CustomResourceDefinition
+	var err error
+	if !v.bare {
+		crds, err = bundledCRDs()
+	}
 	kinds := map[string]schema.GroupKind{}
 	add := func(kind schema.GroupKind, plural string, short []string) {
 		for _, name := range append([]string{strings.ToLower(kind.Kind), plural}, short...) {
@@ -70,16 +87,16 @@ var kindsByName = sync.OnceValues(func() (map[string]schema.GroupKind, error) {
 		plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
 		add(kind, plural.Resource, short)
 	}
-	for _, crd := range crds {
+	for _, crd := range slices.Concat(crds, v.crds) {
 		add(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, crd.Spec.Names.Plural, crd.Spec.Names.ShortNames)
 	}
 	return kinds, err
-})
+}
 
-// parseKind reads a kind as kubectl does. One that is not bundled is written
-// exactly, as Kind.group.
-func parseKind(word string) (schema.GroupKind, error) {
-	kinds, err := kindsByName()
+// parseKind reads a kind as kubectl does. One that is neither built in, bundled
+// nor brought by the script is written exactly, as Kind.group.
+func (v *vocabulary) parseKind(word string) (schema.GroupKind, error) {
+	kinds, err := v.kindsByName()
 	if kind, ok := kinds[strings.ToLower(word)]; ok || err != nil {
 		return kind, err
 	}
@@ -90,9 +107,9 @@ func parseKind(word string) (schema.GroupKind, error) {
 }
 
 // checkResource takes the resource of a fault, which is a plural.
-func checkResource(word string) error {
-	return checkSpelling("resource", word, func(kind schema.GroupKind) string {
-		if crd := bundledCRD(kind); crd != nil {
+func (v *vocabulary) checkResource(word string) error {
+	return v.checkSpelling("resource", word, func(kind schema.GroupKind) string {
+		if crd := cmp.Or(v.crd(kind), bundledCRD(kind)); crd != nil {
 			return crd.Spec.Names.Plural
 		}
 		plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
@@ -101,14 +118,14 @@ func checkResource(word string) error {
 }
 
 // checkController takes the name of a controller, which is by custom that of its kind.
-func checkController(word string) error {
-	return checkSpelling("controller", word, func(kind schema.GroupKind) string { return strings.ToLower(kind.Kind) })
+func (v *vocabulary) checkController(word string) error {
+	return v.checkSpelling("controller", word, func(kind schema.GroupKind) string { return strings.ToLower(kind.Kind) })
 }
 
 // checkSpelling refuses a word that is a known kind, or nearly one, unless it is in the
 // form that spell gives. Any other word may be about a kind of the user's own.
-func checkSpelling(what, word string, spell func(schema.GroupKind) string) error {
-	kinds, err := kindsByName()
+func (v *vocabulary) checkSpelling(what, word string, spell func(schema.GroupKind) string) error {
+	kinds, err := v.kindsByName()
 	if err != nil {
 		return err
 	}
@@ -120,9 +137,11 @@ func checkSpelling(what, word string, spell func(schema.GroupKind) string) error
 	if word = strings.ToLower(word); slices.Contains(right, word) {
 		return nil
 	}
-	hint := input.Suggest(word, slices.Compact(right))
+	var hint string
 	if kind, known := kinds[word]; known {
 		hint = fmt.Sprintf("; did you mean %q?", spell(kind))
+	} else if !v.anyKind {
+		hint = input.Suggest(word, slices.Compact(right))
 	}
 	if hint == "" {
 		return nil

@@ -28,7 +28,10 @@ type move struct {
 //	move           carries every Cluster to the other management cluster
 //	move start     starts that, and lets the script go on
 //	move finish    waits for the end of it
-func parseMove(_ *checker, a *arguments) (action, error) {
+func parseMove(c *checker, a *arguments) (action, error) {
+	if err := c.needsClusterAPI("move", ""); err != nil {
+		return nil, err
+	}
 	part := a.oneOf("start", "finish")
 	if part == "start" {
 		return (*Run).startMove, nil

@@ -45,7 +45,7 @@ func (a *arguments) objectsNamed(text string) objects {
 	selected := objects{text: text, name: "*", namespace: a.pattern("namespace"), cluster: a.option("in", "")}
 	kind, name, named := strings.Cut(text, "/")
 	var err error
-	selected.kind, err = parseKind(kind)
+	selected.kind, err = a.known.parseKind(kind)
 	a.check(err)
 	if named {
 		if name == "" || strings.Contains(name, "/") {
@@ -71,7 +71,7 @@ func holds(c *condition.Condition, self map[string]any) (bool, error) {
 
 // clustersFor returns the clusters in which to look.
 func (r *Run) clustersFor(selected objects) ([]*harness.Cluster, error) {
-	if selected.cluster != "" || selected.kind != nodeKind {
+	if selected.cluster != "" || selected.kind != nodeKind || r.bare {
 		cluster, err := r.cluster(selected.cluster)
 		return []*harness.Cluster{cluster}, err
 	}

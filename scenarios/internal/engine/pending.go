@@ -18,6 +18,9 @@ func (r *Run) pending() []string {
 	for _, name := range r.down() {
 		pending = append(pending, name+": down")
 	}
+	if r.bare {
+		return append(pending, setbacks(r.World.Trace())...)
+	}
 	items := r.View.Pending()
 	if len(items) > 0 {
 		pending = append(pending, setbacks(r.World.Trace())...)

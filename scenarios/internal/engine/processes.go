@@ -2,39 +2,18 @@ package engine
 
 import (
 	"fmt"
-	"regexp"
-	"slices"
-
-	"github.com/azsim/azsim/internal/input"
+	"strings"
 )
-
-var (
-	processes = []string{"capi", "provider", "aso", "kubeadm", "kubelet", "autoscaler", "mover"}
-	// callers also names those that make requests and never crash.
-	callers = slices.Concat(processes, []string{userName, "gc", "disruption", "outsider"})
-
-	// clusterSuffix ends the names of a later management cluster's processes.
-	clusterSuffix = regexp.MustCompile(`-[\d*?]+$`)
-)
-
-// checkCaller refuses a name or pattern that none of known can match.
-func checkCaller(name string, known []string) error {
-	p, err := parsePattern(clusterSuffix.ReplaceAllString(name, ""))
-	if err == nil && !slices.ContainsFunc(known, p.matches) {
-		err = fmt.Errorf("unknown process %.40q%s", name, input.Suggest(name, known))
-	}
-	return err
-}
 
 func (a *arguments) process() string {
 	name := a.word("the process")
-	a.check(checkCaller(name, processes))
+	a.check(a.known.checkProcess(name))
 	return name
 }
 
 func (a *arguments) caller() pattern {
 	caller := a.pattern("caller")
-	a.check(checkCaller(string(caller), callers))
+	a.check(a.known.checkCaller(string(caller)))
 	return caller
 }
 
@@ -56,4 +35,27 @@ func parseStart(_ *checker, a *arguments) (action, error) {
 func parseRestart(_ *checker, a *arguments) (action, error) {
 	name := a.process()
 	return func(r *Run) error { return r.World.Restart(name) }, nil
+}
+
+func parseTerminate(_ *checker, a *arguments) (action, error) {
+	name := a.process()
+	return func(r *Run) error { return r.World.Terminate(name) }, nil
+}
+
+// parseUpgrade reads a rolling upgrade: the replicas of a process, one after another.
+func parseUpgrade(c *checker, a *arguments) (action, error) {
+	name, source := a.process(), a.word("the source")
+	if a.err != nil {
+		return nil, a.err
+	}
+	file, err := c.binary(source)
+	return func(r *Run) error {
+		err := r.World.Upgrade(name, file)
+		for _, other := range r.World.Processes() {
+			if ordinal, replica := strings.CutPrefix(other, name+"."); replica && err == nil && strings.Trim(ordinal, "0123456789") == "" {
+				err = r.World.Upgrade(other, file)
+			}
+		}
+		return err
+	}, err
 }

@@ -1,4 +1,4 @@
-// Package engine checks and runs scripts in the Cluster API world.
+// Package engine checks and runs scripts in the Cluster API world or the bare one.
 //
 // A script is compiled whole before it runs: each verb's parse function checks
 // its arguments and returns an action, so a mistake on the last line is reported
@@ -8,9 +8,11 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/azsim/azsim/controllers/defect"
@@ -41,6 +43,14 @@ type Program struct {
 	// NeedsFake is the first line that cannot run against real Azure, or nil.
 	NeedsFake *Line
 
+	// Bare says that it runs without Cluster API.
+	Bare bool
+	// Programs names the processes that its program and install lines start.
+	Programs []string
+	// CRDs are those that it applies or installs.
+	CRDs []*apiextensionsv1.CustomResourceDefinition
+
+	known    vocabulary
 	verbs    []Verb // the user's own
 	explored bool
 	settings []setting
@@ -72,37 +82,31 @@ type Sources struct {
 	Library func(name string) []byte
 	// Verbs are the user's own commands. They come before the built-in ones.
 	Verbs map[string]func(*harness.World, []string) error
+	With  With
+	// Progress is told how the build of a program is going. Nil means silence.
+	Progress io.Writer
 }
 
 // Compile checks a scenario file. Every error is or wraps an *input.Error.
 func Compile(name string, data []byte, sources Sources) (*Program, error) {
-	parsed, err := script.Parse(name, data)
+	own, summary, err := parsePart(name, data, sources)
 	if err != nil {
 		return nil, err
 	}
-	c := &checker{name: name, sources: sources, Program: Program{Summary: parsed.Summary, verbs: ownVerbs(sources.Verbs)}}
-	for _, attached := range parsed.Files {
-		c.attached = append(c.attached, file{name: attached.Name, origin: name, firstLine: attached.FirstLine, data: attached.Data})
-	}
-	return c.compile(parsed.Lines)
+	return compile(Program{Summary: summary}, own)
 }
 
 // CompileManifest makes the script that brings a manifest's clusters up and
 // deletes them.
-func CompileManifest(name string, data []byte, variables input.Lookup) (*Program, error) {
+func CompileManifest(name string, data []byte, sources Sources) (*Program, error) {
 	data, err := input.Decode(name, data)
 	if err != nil {
 		return nil, err
 	}
 	base := filepath.Base(name)
-	c := &checker{
-		name:     name,
-		sources:  Sources{Variables: variables},
-		attached: []file{{name: base, origin: name, firstLine: 1, data: data}},
-		Program:  Program{Manifest: true, Summary: base + " comes up, is deleted, and leaves nothing in Azure."},
-	}
-	program, err := c.compile([]script.Line{
-		command("apply", base), command("await", "ready"), command("delete", "cluster"), command("await", "gone"),
+	program, err := compile(Program{Manifest: true, Summary: base + " comes up, is deleted, and leaves nothing in Azure."}, part{
+		name: name, sources: sources, attached: []file{{name: base, origin: name, firstLine: 1, data: data}},
+		lines: []script.Line{command("apply", base), command("await", "ready"), command("delete", "cluster"), command("await", "gone")},
 	})
 	if err != nil {
 		return nil, err
@@ -146,7 +150,33 @@ type checker struct {
 	portable script.Line
 }
 
-func (c *checker) compile(lines []script.Line) (*Program, error) {
+// compile checks the lines of sources.With, and then a scenario's own.
+func compile(program Program, own part) (*Program, error) {
+	parts, err := readWith(own.sources)
+	if err != nil {
+		return nil, err
+	}
+	parts = append(parts, own)
+	c := &checker{Program: program}
+	c.verbs = ownVerbs(own.sources.Verbs)
+	c.known.anyProcess = len(c.verbs) > 0
+	for _, p := range parts {
+		for _, line := range p.lines {
+			c.known.preview(line)
+		}
+	}
+	c.Bare = c.known.bare
+	for _, p := range parts {
+		// Each file has a header of its own.
+		c.name, c.sources, c.attached, c.started = p.name, p.sources, p.attached, false
+		if err := c.addAll(p.lines); err != nil {
+			return nil, err
+		}
+	}
+	return &c.Program, nil
+}
+
+func (c *checker) addAll(lines []script.Line) error {
 	var errs []error
 	for _, line := range lines {
 		if err := c.add(line); err != nil {
@@ -155,17 +185,15 @@ func (c *checker) compile(lines []script.Line) (*Program, error) {
 				errs = append(errs, err)
 			}
 		}
-		if len(errs) == maxErrors {
+		// Later lines would only complain of the kinds and processes that this one failed to bring.
+		if len(errs) == maxErrors || len(errs) > 0 && line.Verb == "install" {
 			break
 		}
 	}
 	if len(lines) == 0 {
 		errs = append(errs, input.Errorf(c.name, 1, "the scenario holds no commands"))
 	}
-	if len(errs) > 0 {
-		return nil, errors.Join(errs...)
-	}
-	return &c.Program, nil
+	return errors.Join(errs...)
 }
 
 // add checks one line and appends it to the header or to the steps.
@@ -198,7 +226,7 @@ func (c *checker) parse(name string, words []string) (action, error) {
 		}
 		return nil, fmt.Errorf("unknown command %.40q%s", name, input.Suggest(name, names))
 	}
-	a := &arguments{words: slices.Clone(words)}
+	a := &arguments{known: &c.known, words: slices.Clone(words)}
 	run, err := all[i].parse(c, a)
 	if a.err == nil && err == nil {
 		a.refuseLeftovers()

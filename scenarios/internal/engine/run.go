@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/azsim/azsim/controllers/defect"
@@ -62,6 +63,11 @@ type Run struct {
 	options  Options
 	settings settings
 	explored bool
+	bare     bool
+	programs []string // the names of the script's programs
+
+	ownKinds      map[schema.GroupKind]bool
+	installations []installation // to be repeated in another management cluster
 
 	line     Line
 	output   *strings.Builder  // nil unless someone is at a prompt
@@ -102,13 +108,15 @@ func (e *Engine) Run(ctx context.Context, p *Program, options Options) *Outcome 
 func (e *Engine) run(ctx context.Context, p *Program, options Options, main func(*Run) error) *Outcome {
 	defects := slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Defects, options.Defects))))
 	r := &Run{engine: e, options: options, explored: p.explored, applied: map[string][]byte{}, marks: map[string]int{}}
-	if err := r.configure(p, defects); err != nil {
+	r.bare, r.programs, r.ownKinds = p.Bare, p.Programs, map[schema.GroupKind]bool{}
+	servers, err := e.harnessFor(p)
+	if err := cmp.Or(err, r.configure(p, defects)); err != nil {
 		return &Outcome{Result: &harness.Result{Seed: options.Seed, Err: err}}
 	}
 
 	// After a hang the script is stuck for good, and never sends.
 	ended := make(chan Outcome, 1)
-	result := e.harness.Run(ctx, harness.Options{
+	result := servers.Run(ctx, harness.Options{
 		Seed: options.Seed, Azure: r.settings.azure, Real: options.Real, Observe: options.Observe, Logs: options.Logs,
 		WithoutInvariants: options.WithoutInvariants,
 	}, func(w *harness.World) error {

@@ -33,6 +33,8 @@ func (e *Engine) Interact(ctx context.Context, p *Program, options Options, sour
 func (c *checker) detach() {
 	c.Warnings, c.Objects, c.steps = nil, nil, nil
 	c.files, c.marks, c.faults = slices.Clip(c.files), slices.Clip(c.marks), slices.Clip(c.faults)
+	c.header, c.Programs, c.CRDs = slices.Clip(c.header), slices.Clip(c.Programs), slices.Clip(c.CRDs)
+	c.known.programs = slices.Clip(c.known.programs)
 	c.attached = c.files
 }
 
@@ -71,7 +73,7 @@ func (s *Session) Do(text string) (string, error) {
 	}
 	next := s.checker
 	next.Warnings = nil
-	if err := next.add(line); err != nil {
+	if s.World.Outside(func() { err = next.add(line) }); err != nil { // it may have a program to build
 		return "", err
 	}
 	if next.NeedsFake != nil && s.options.Real != nil {

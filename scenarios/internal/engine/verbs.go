@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/azsim/azsim/internal/script"
+
 // Verb is a command of the script language.
 type Verb struct {
 	Name, Usage, Summary string
@@ -24,9 +26,13 @@ func Verbs() []Verb {
 		{"expect", "expect SUBJECT", "fail unless something holds now", parseExpect},
 		{"require", "require SUBJECT", "expect, even under added faults", parseRequire},
 
+		{"program", "program NAME SOURCE [VARIABLE=VALUE|/PATH=FILE]... [in=CLUSTER] [-- ARG...]", "run a controller's own binary", parseProgram},
+		{"install", "install FILE [CONTAINER=SOURCE|VARIABLE=VALUE]... [as=NAME] [in=CLUSTER]", "install a release manifest, and run its containers", parseInstall},
 		{"crash", "crash PROCESS", "kill a process", parseCrash},
 		{"start", "start PROCESS", "start a crashed process", parseStart},
 		{"restart", "restart PROCESS", "crash a process and start it at once", parseRestart},
+		{"terminate", "terminate PROCESS", "send a program SIGTERM, and kill it after its grace period", parseTerminate},
+		{"upgrade", "upgrade PROCESS SOURCE", "terminate a program, and start it as another binary", parseUpgrade},
 		{"move", "move [start|finish] [within=DURATION]", "carry every Cluster to the other management cluster", parseMove},
 
 		{"fault", "fault KIND [METHOD] [TARGET] [KEY=VALUE]... [as=NAME]", "inject a fault", parseFault},
@@ -42,9 +48,11 @@ func Verbs() []Verb {
 		{"show", "show OBJECTS|azure|instances|operations|buckets|requests|faults|processes|pending", "print a table", parseShow},
 		{"stop", "stop", "end the run without waiting for rest", parseStop},
 
+		{"world", "world bare", "run without Cluster API", parseWorld},
 		{"format", "format " + formatVersion, "give the version of the language", parseFormat},
 		{"seed", "seed N", "choose the seed", parseSeed},
 		{"defect", "defect NAME...", "switch on historical bugs", parseDefect},
 		{"explored", "explored", "let only invariants and require judge the run", parseExplored},
+		{script.BinaryVerb, "binary SOURCE FINGERPRINT", "say which build of a program a saved file was made with", parseBinary},
 	}
 }

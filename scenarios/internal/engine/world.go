@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -40,6 +41,10 @@ type Engine struct {
 	provider       Provider
 	bundled        bool
 	providerScheme *runtime.Scheme
+
+	bareConfig harness.Config
+	mu         sync.Mutex
+	bare       *harness.Harness // nil until a run wants it
 }
 
 // New starts the API servers. A nil provider means the bundled one.
@@ -50,6 +55,7 @@ func New(kube harness.Kube, progress io.Writer, provider *Provider) (*Engine, er
 		return nil, err
 	}
 	e := &Engine{provider: Provider{Setup: controllers.Setup}, bundled: provider == nil, providerScheme: scheme}
+	e.bareConfig = harness.Config{Kube: kube, Progress: progress}
 	if provider != nil {
 		e.provider = *provider
 	}
@@ -73,19 +79,20 @@ func New(kube harness.Kube, progress io.Writer, provider *Provider) (*Engine, er
 	return e, nil
 }
 
-// Close stops the API servers.
-func (e *Engine) Close() error { return e.harness.Close() }
-
-// populate turns an empty world into the Cluster API world.
+// populate turns an empty world into the Cluster API world, or the bare one.
 func (r *Run) populate(w *harness.World) error {
 	r.World, r.Kube = w, w.Kube()
 	r.Azure = inventory.New(w, r.settings.asoPoll)
+	if r.bare {
+		r.populateBare()
+		return nil
+	}
 	kubelets := kubelet.New(w, r.Azure)
 	r.View = view.New(r.Azure, kubelets)
 	w.Subscribe(r.View.Observe)
 	w.Check(invariant.Standing(w, r.Azure, r.View, invariant.Options{
 		Debounce: r.promisedDebounce,
-		Resync:   func() time.Duration { return r.settings.intervals.Resync },
+		Resync:   r.resync,
 	})...)
 	if err := w.Start("kubelet", kubelets.Start); err != nil {
 		return err
@@ -93,9 +100,11 @@ func (r *Run) populate(w *harness.World) error {
 	return r.startControllers(r.Kube, "")
 }
 
+func (r *Run) resync() time.Duration { return r.settings.intervals.Resync }
+
 // promisedDebounce is zero for a user's provider, which need not debounce.
 func (r *Run) promisedDebounce() time.Duration {
-	if !r.engine.bundled {
+	if !r.engine.bundled || slices.Contains(r.programs, "provider") {
 		return 0
 	}
 	return r.settings.debounce()
@@ -108,7 +117,11 @@ func (r *Run) addManagement(name, suffix string) (*harness.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cluster, r.startControllers(cluster, suffix)
+	err = r.startControllers(cluster, suffix)
+	for i := 0; i < len(r.installations) && err == nil; i++ {
+		err = r.installations[i](cluster, suffix)
+	}
+	return cluster, err
 }
 
 func (r *Run) startControllers(cluster *harness.Cluster, suffix string) error {
@@ -119,7 +132,7 @@ func (r *Run) startControllers(cluster *harness.Cluster, suffix string) error {
 	}{
 		{"capi", capi.Start}, {"kubeadm", kubeadm.Start}, {"provider", r.startProvider}, {"aso", r.startASO},
 	} {
-		if process.name == "aso" && r.engine.provider.WithoutASO {
+		if process.name == "aso" && r.engine.provider.WithoutASO || slices.Contains(r.programs, process.name) {
 			continue
 		}
 		if err := r.World.Start(process.name+suffix, func(p *harness.Process) error { return process.start(p, cluster) }); err != nil {

@@ -4,6 +4,7 @@ package batch
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/scenarios"
@@ -18,7 +19,7 @@ type Job struct {
 // Load checks every scenario before any runs. A source is a name in the catalog,
 // a file, or a folder, which stands for its .txtar files. With all, the whole
 // catalog comes first. Every error is or wraps an *input.Error.
-func Load(sources []string, all bool, variables input.Lookup) ([]Job, error) {
+func Load(sources []string, all bool, loader scenarios.Loader) ([]Job, error) {
 	expanded, err := input.Scripts(sources, scenarios.Names())
 	if err != nil {
 		return nil, err
@@ -29,8 +30,12 @@ func Load(sources []string, all bool, variables input.Lookup) ([]Job, error) {
 	var jobs []Job
 	var problems []error
 	for _, source := range expanded {
-		scenario, err := scenarios.Load(source, variables)
-		jobs, problems = append(jobs, Job{Source: source, Scenario: scenario}), append(problems, err)
+		scenario, err := loader.Load(source)
+		jobs = append(jobs, Job{Source: source, Scenario: scenario})
+		// A mistake in a --with script would be reported for every scenario.
+		if err != nil && !slices.ContainsFunc(problems, func(seen error) bool { return seen.Error() == err.Error() }) {
+			problems = append(problems, err)
+		}
 	}
 	if err := errors.Join(problems...); err != nil {
 		return nil, err

@@ -112,5 +112,5 @@ func (f *Finding) save(best attempt) error {
 		err = output.WriteFile(log, []byte(f.Detail), 0o666)
 		f.Detail = fmt.Sprintf("%s\nWhat the worker printed is in %s.\n", f.Message, log)
 	}
-	return cmp.Or(output.WriteFile(f.Saved, best.Case.Text(), 0o666), err)
+	return cmp.Or(best.Case.Save(f.Saved), err)
 }

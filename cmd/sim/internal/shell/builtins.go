@@ -99,6 +99,9 @@ func (s *shell) save(path string) error {
 	}
 	// Without stop, a run of the file would go on until the world came to rest.
 	text, err := edit(s.session.Script(), func(lines []script.Line) []script.Line { return append(lines, script.Line{Verb: "stop"}) })
+	if err == nil {
+		text, err = script.ForSaving(text, path)
+	}
 	if err != nil {
 		return err
 	}

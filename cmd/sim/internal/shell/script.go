@@ -36,7 +36,7 @@ func edit(text []byte, change func([]script.Line) []script.Line) ([]byte, error)
 // headerSize counts the lines before the first command.
 func headerSize(lines []script.Line) int {
 	for i, line := range lines {
-		if !slices.Contains([]string{"format", "seed", "defect", "explored", "set"}, line.Verb) {
+		if !slices.Contains([]string{"format", "world", "seed", "defect", "explored", "set", script.BinaryVerb}, line.Verb) {
 			return i
 		}
 	}
@@ -67,13 +67,14 @@ func withoutLast(text []byte) (shorter []byte, dropped bool, err error) {
 	return shorter, dropped, err
 }
 
-// ApplyOnly cuts a manifest's scenario down to its first command, since the rest
+// ApplyOnly cuts a manifest's scenario down to the applying of it, since the rest
 // would delete what the user came to look at.
 func ApplyOnly(text []byte) ([]byte, error) {
 	file, err := script.Parse(sessionName, text)
 	if err != nil {
 		return nil, err
 	}
-	file.Summary, file.Lines = "", file.Lines[:min(headerSize(file.Lines)+1, len(file.Lines))]
+	const afterApply = 3 // await ready, delete cluster, await gone
+	file.Summary, file.Lines = "", file.Lines[:len(file.Lines)-afterApply]
 	return script.Format(file), nil
 }
