@@ -104,7 +104,9 @@ func Quote(word string) string {
 func Join(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		quoted[i] = Quote(word)
+		if quoted[i] = word; word != "--" || i == 0 || i == len(words)-1 { // only at an end could it make a file marker
+			quoted[i] = Quote(word)
+		}
 	}
 	return strings.Join(quoted, " ")
 }
