@@ -190,6 +190,16 @@ func (fs *faults) loseReply(c call, path armpath.Path, response *cloud.Response)
 	}
 }
 
+// strike fires the first fault that has the effect and hits the request, and returns its delay.
+func (fs *faults) strike(c call, effect Effect) (time.Duration, bool) {
+	f := fs.pick(c, effect)
+	if f == nil {
+		return 0, false
+	}
+	f.fire(c, "")
+	return f.rule.Delay, true
+}
+
 // strikeOperation applies every fault that picks the operation which a request has begun.
 func (fs *faults) strikeOperation(c call, op *cloud.Operation) {
 	for _, f := range fs.active {

@@ -62,6 +62,7 @@ func drawStep(t *rapid.T) step {
 		{method: "DELETE", url: pick(vnet, subnet, nsg, balancer, aks, aks+"/agentPools/"+name, group)},
 		{rule: &fakearm.Rule{Effect: fakearm.FailOperation, Count: 1, Instances: n % 2, Code: pick("", "OperationPreempted", "VMExtensionProvisioningError")}},
 		{rule: &fakearm.Rule{Effect: fakearm.Effect(pick("hold", "stuck", "slow", "delete", "evict", "lose-reply")), Count: 1, Delay: time.Minute}},
+		{rule: &fakearm.Rule{Effect: fakearm.Effect(pick("reuse-ids", "capacity-lag", "preempt-deletion"))}},
 	}).Draw(t, "step")
 	s.wait = rapid.SampledFrom([]time.Duration{0, 0, 3 * time.Second, 20 * time.Second, time.Minute, 10 * time.Minute}).Draw(t, "wait")
 	return s

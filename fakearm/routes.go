@@ -114,6 +114,9 @@ func (s *Server) answerResourceManager(x *exchange) *cloud.Response {
 		return s.cloud.Serve(request)
 	}
 	request.OnBegin = func(op *cloud.Operation) { s.faults.strikeOperation(x.call(s.cloud.Now()), op) }
+	request.Strike = func(effect string) (time.Duration, bool) {
+		return s.faults.strike(x.call(s.cloud.Now()), Effect(effect))
+	}
 	return s.cloud.Serve(request)
 }
 

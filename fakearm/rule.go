@@ -47,6 +47,19 @@ const (
 	PreemptOperation Effect = "preempt"
 )
 
+// Effects on how a scale set gains and loses instances. Azure does each of these only
+// sometimes. Requests that they would not alter do not count.
+const (
+	// ReuseIDs gives the instances that a write adds the IDs of deleted ones.
+	ReuseIDs Effect = "reuse-ids"
+	// LagCapacity has the set go on showing its old capacity after a request has deleted
+	// instances: for Delay or, without one, until the deletion ends.
+	LagCapacity Effect = "capacity-lag"
+	// PreemptDeletion has a PUT or PATCH of the set cancel the deletions of instances that
+	// are running. Those instances stay, and count towards the capacity that it asks for.
+	PreemptDeletion Effect = "preempt-deletion"
+)
+
 // Effects on reads. Reads that they would not alter do not count.
 const (
 	// StaleRead repeats the last reply to the same URL although things have
@@ -54,6 +67,10 @@ const (
 	StaleRead Effect = "stale"
 	// ShuffleList reorders the items of a list.
 	ShuffleList Effect = "shuffle"
+	// ShortPage ends a page of a list halfway, with a link to the rest.
+	ShortPage Effect = "short-page"
+	// EmptyPage answers a list with no items and a link. The page behind the link is not empty again.
+	EmptyPage Effect = "empty-page"
 )
 
 // Changes behind the client's back. Each happens to the resource that a
@@ -132,7 +149,8 @@ func (r Rule) Validate() error {
 		return errors.New("the rule ends before it begins")
 	case kind.Site == faultspec.AzureRead && method != "" && method != http.MethodGet:
 		return fmt.Errorf("%s applies only to GET", r.Effect)
-	case kind.Site == faultspec.AzureOperation && (method == http.MethodGet || method == http.MethodHead):
+	case (kind.Site == faultspec.AzureOperation || kind.Site == faultspec.AzureScaling) &&
+		(method == http.MethodGet || method == http.MethodHead):
 		return fmt.Errorf("%s needs an operation, and %s starts none", r.Effect, method)
 	}
 	return kind.Check(r.values())

@@ -39,6 +39,15 @@ const (
 	FaultEvict   FaultKind = "evict"   // spot machines are evicted, Delay after the request
 )
 
+// Faults that have the fake do what Azure does only sometimes.
+const (
+	FaultShortPage       FaultKind = "short-page"       // a page of a list ends halfway, with a link to the rest
+	FaultEmptyPage       FaultKind = "empty-page"       // a page of a list has only a link
+	FaultReuseIDs        FaultKind = "reuse-ids"        // new instances get the IDs of deleted ones
+	FaultCapacityLag     FaultKind = "capacity-lag"     // a scale set's capacity drops Delay after a deletion, or at its end
+	FaultPreemptDeletion FaultKind = "preempt-deletion" // a write of a scale set cancels the deletions of its instances
+)
+
 // Faults on the way to Kubernetes. They spare "user" and the cluster's own
 // controllers, "gc" and "disruption", unless Caller is exactly that name.
 const (

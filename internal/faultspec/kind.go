@@ -15,10 +15,11 @@ import (
 // A Site says where a kind of fault strikes.
 type Site int
 
-// The sites. The first four are Azure's, and all but the first of those need the fake.
+// The sites. The first five are Azure's, and all but the first of those need the fake.
 const (
 	AzureRequest   Site = iota + 1 // a request on its way to Azure
 	AzureOperation                 // the long-running operation that a request starts
+	AzureScaling                   // the way in which a scale set gains or loses instances
 	AzureRead                      // the reply to a GET
 	AzureResource                  // the resource that a successful request named
 	KubeRequest                    // a request on its way to Kubernetes
@@ -60,8 +61,14 @@ var kinds = []Kind{
 	{Name: "fail", Site: AzureOperation, Options: errorOptions + " instances"},
 	{Name: "preempt", Effect: "fail", Site: AzureOperation, Code: "OperationPreempted"},
 
+	{Name: "reuse-ids", Site: AzureScaling},
+	{Name: "capacity-lag", Site: AzureScaling, Options: "delay"},
+	{Name: "preempt-deletion", Site: AzureScaling},
+
 	{Name: "stale", Site: AzureRead, Options: "delay"},
 	{Name: "shuffle", Site: AzureRead},
+	{Name: "short-page", Site: AzureRead},
+	{Name: "empty-page", Site: AzureRead},
 
 	{Name: "tag", Site: AzureResource, Options: "delay tags", Needs: "tags"},
 	{Name: "delete", Site: AzureResource, Options: "delay"},
@@ -109,7 +116,7 @@ func (k Kind) OfAzure() bool { return k.Site == AzureRequest || k.NeedsFake() }
 
 // NeedsFake reports whether the kind can happen only inside the fake Azure.
 func (k Kind) NeedsFake() bool {
-	return k.Site == AzureOperation || k.Site == AzureRead || k.Site == AzureResource
+	return k.Site == AzureOperation || k.Site == AzureScaling || k.Site == AzureRead || k.Site == AzureResource
 }
 
 // CheckOption refuses an option that means nothing to the kind.

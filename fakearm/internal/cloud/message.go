@@ -23,6 +23,8 @@ type Request struct {
 	Body doc.Object
 	// OnBegin is told of the operation that the request starts, before it makes progress.
 	OnBegin func(*Operation)
+	// Strike, which may be nil, serves [Request.Struck].
+	Strike func(effect string) (delay time.Duration, hit bool)
 	// Observer marks a look from outside the simulation, which must leave no record.
 	Observer bool
 
@@ -38,6 +40,15 @@ type Request struct {
 
 // APIVersion returns the api-version parameter. Versions sort as text.
 func (q *Request) APIVersion() string { return q.Query.Get("api-version") }
+
+// Struck reports whether a fault has Azure do something that it does only sometimes, and returns the
+// fault's delay. Asking fires the fault, so a handler asks only when the answer would make a difference.
+func (q *Request) Struck(effect string) (time.Duration, bool) {
+	if q.Strike == nil || q.Observer {
+		return 0, false
+	}
+	return q.Strike(effect)
+}
 
 // Old returns the stored document, which is nil before the resource exists.
 func (q *Request) Old() doc.Object {

@@ -119,8 +119,13 @@ func (t *Task) Cancel() {
 	}
 }
 
-// Within reports whether the task is pending as part of an operation.
-func (t *Task) Within(op *Operation) bool { return t.op == op }
+// Operation returns the one that the task, which may be nil, is pending in. It is nil once the task has run.
+func (t *Task) Operation() *Operation {
+	if t == nil {
+		return nil
+	}
+	return t.op
+}
 
 // Left returns how long a pending task has to wait.
 func (t *Task) Left() time.Duration {

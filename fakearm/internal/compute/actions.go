@@ -92,6 +92,9 @@ func deleteMachine(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 		return q.Accepted(op), nil
 	}
 	op := q.Begin(m.Resource, retryAfter)
+	if m.set != nil {
+		m.set.lagCapacity(q, op, m)
+	}
 	m.remove(op, duration)
 	return q.Accepted(op), nil
 }
@@ -171,6 +174,7 @@ func deleteInstances(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 		return nil, err
 	}
 	op := s.begin(q)
+	s.lagCapacity(q, op, machines...)
 	s.resizing(func() {
 		for _, m := range machines {
 			m.remove(op, duration)

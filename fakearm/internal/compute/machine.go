@@ -30,7 +30,8 @@ type machine struct {
 	// model is what an instance was last built from. It is nil for a virtual machine.
 	model *model
 
-	index, faultDomain             int
+	// index orders the members of a set by age. id is a uniform instance's, which a fault may have reused.
+	index, id, faultDomain         int
 	zone, computerName, customData string
 	size                           catalog.Size
 	// spare marks an instance that overprovisioning added, and that will not stay.
@@ -261,7 +262,7 @@ func (m *machine) act(op *cloud.Operation, a action) {
 }
 
 // remove starts to delete the machine. Its set's capacity drops as soon as the
-// request is accepted, which is assumed: no recording shows a read during a deletion.
+// request is accepted, which is assumed: no recording shows a read during a deletion. A fault can make it lag.
 func (m *machine) remove(op *cloud.Operation, duration string) {
 	if m.State == cloud.Deleting && m.task.Pending() {
 		op.Adopt(m.task)

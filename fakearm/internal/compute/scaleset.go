@@ -31,6 +31,10 @@ type scaleSet struct {
 	members   map[*machine]struct{}
 	capacity  int
 	nextIndex int
+	// nextID is above every instance ID so far.
+	nextID int
+	// lagging are the machines that the shown capacity still includes, though they are going or gone.
+	lagging map[*machine]struct{}
 	// batched is true while several changes of capacity are reported as one.
 	batched bool
 	failure *cloud.Error
@@ -146,6 +150,11 @@ func (p *provider) putScaleSet(q *cloud.Request) (*cloud.Response, *cloud.Error)
 		retag(s.Resource)
 	}
 
+	capacity = s.preemptDeletions(q, capacity)
+	if q.Body.Has("sku.capacity") {
+		s.lagging = nil
+	}
+
 	earlier := s.Operations()
 	op := s.pad(s.begin(q))
 	// A write preempts an earlier one, and carries on its work. Exactly which pairs do so is assumed.
@@ -156,7 +165,7 @@ func (p *provider) putScaleSet(q *cloud.Request) (*cloud.Response, *cloud.Error)
 	}
 	before := s.capacity
 	changed := s.revise(size)
-	s.resizing(func() { s.scale(op, capacity) })
+	s.resizing(func() { s.scale(q, op, capacity) })
 	if changed {
 		s.rollOut(op)
 	}
@@ -298,7 +307,7 @@ func renderScaleSet(r *cloud.Resource, view doc.Object) {
 	if profile := properties.Object("virtualMachineProfile"); profile != nil {
 		profile["timeCreated"] = cloud.Timestamp(r.Created)
 		hideSecrets(profile)
-		view.Set("sku.capacity", scaleSetOf(r).capacity)
+		view.Set("sku.capacity", scaleSetOf(r).shownCapacity())
 	}
 }
 

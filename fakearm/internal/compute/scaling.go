@@ -14,9 +14,9 @@ import (
 )
 
 // scale adds or removes machines until the set has a capacity.
-func (s *scaleSet) scale(op *cloud.Operation, capacity int) {
+func (s *scaleSet) scale(q *cloud.Request, op *cloud.Operation, capacity int) {
 	if capacity > s.capacity {
-		s.scaleOut(op, capacity-s.capacity)
+		s.scaleOut(q, op, capacity-s.capacity)
 	}
 	for _, m := range s.victims(s.capacity - capacity) {
 		m.remove(op, "instance.delete")
@@ -37,7 +37,7 @@ func (s *scaleSet) spares(wanted int) []bool {
 	return spare
 }
 
-func (s *scaleSet) scaleOut(op *cloud.Operation, wanted int) {
+func (s *scaleSet) scaleOut(q *cloud.Request, op *cloud.Operation, wanted int) {
 	zones, population := s.Doc.Texts("zones"), map[string]int{}
 	if len(zones) == 0 {
 		zones = []string{""}
@@ -52,9 +52,15 @@ func (s *scaleSet) scaleOut(op *cloud.Operation, wanted int) {
 		domains = 5
 	}
 	var spares []*machine
+	reused := s.idsToReuse(q)
 	for _, spare := range s.spares(wanted) {
+		id := s.nextID
+		if len(reused) > 0 && !spare {
+			id, reused = reused[0], reused[1:]
+		}
+		s.nextID = max(s.nextID, id+1)
 		zone := slices.MinFunc(zones, func(a, b string) int { return cmp.Compare(population[a], population[b]) })
-		m := s.build(zone)
+		m := s.build(id, zone)
 		m.spare, m.faultDomain = spare, population[zone]%domains
 		s.enrol(m)
 		if spare {
@@ -72,15 +78,15 @@ func (s *scaleSet) scaleOut(op *cloud.Operation, wanted int) {
 	}
 }
 
-// build makes the set's next machine, without its network.
-func (s *scaleSet) build(zone string) *machine {
+// build makes the set's next machine, without its network. Only a uniform one takes the ID.
+func (s *scaleSet) build(id int, zone string) *machine {
 	prefix := cmp.Or(s.model.profile.Text("osProfile.computerNamePrefix"), s.Name)
 	if s.flexible() {
 		return s.buildVirtualMachine(zone, prefix)
 	}
-	m := s.provider.newMachine(s.Add("/virtualMachines/"+strconv.Itoa(s.nextIndex), doc.Object{}), s.model.size, zone)
-	m.model, m.customData = s.model, s.model.profile.Text("osProfile.customData")
-	m.computerName = fmt.Sprintf("%s%06s", prefix, strings.ToUpper(strconv.FormatInt(int64(s.nextIndex), 36)))
+	m := s.provider.newMachine(s.Add("/virtualMachines/"+strconv.Itoa(id), doc.Object{}), s.model.size, zone)
+	m.id, m.model, m.customData = id, s.model, s.model.profile.Text("osProfile.customData")
+	m.computerName = fmt.Sprintf("%s%06s", prefix, strings.ToUpper(strconv.FormatInt(int64(id), 36)))
 	return m
 }
 
@@ -145,11 +151,16 @@ func (s *scaleSet) victims(count int) []*machine {
 	}
 	var domains []*domain
 	byName, zoneSize := map[string]*domain{}, map[string]int{}
-	live := s.live()
-	if rule == "oldestvm" {
-		slices.Reverse(live)
+	order := func(a, b *machine) int { // the greater goes first
+		switch rule {
+		case "oldestvm":
+			return cmp.Compare(b.index, a.index)
+		case "newestvm":
+			return cmp.Compare(a.index, b.index)
+		}
+		return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.index, b.index))
 	}
-	for _, m := range live {
+	for _, m := range slices.SortedFunc(slices.Values(s.live()), order) {
 		name := m.zone
 		if rule != "oldestvm" && rule != "newestvm" {
 			name += "/" + strconv.Itoa(m.faultDomain)
@@ -171,11 +182,7 @@ func (s *scaleSet) victims(count int) []*machine {
 			break
 		}
 		fullest := slices.MaxFunc(domains, func(a, b *domain) int {
-			age := cmp.Compare(next(a).index, next(b).index)
-			if rule == "oldestvm" {
-				age = -age
-			}
-			return cmp.Or(cmp.Compare(zoneSize[next(a).zone], zoneSize[next(b).zone]), cmp.Compare(a.size, b.size), age)
+			return cmp.Or(cmp.Compare(zoneSize[next(a).zone], zoneSize[next(b).zone]), cmp.Compare(a.size, b.size), order(next(a), next(b)))
 		})
 		victims = append(victims, next(fullest))
 		zoneSize[next(fullest).zone]--

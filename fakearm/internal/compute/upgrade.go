@@ -96,7 +96,7 @@ func (s *scaleSet) roll(op *cloud.Operation, machines []*machine) {
 		}
 		var last *cloud.Task
 		for _, m := range u.batch {
-			if m.task.Pending() && m.task.Within(op) {
+			if m.task.Operation() == op {
 				last = m.task
 			}
 		}
