@@ -1,10 +1,10 @@
 package autoscaler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +14,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+
+	"github.com/azsim/azsim/internal/retryafter"
 )
 
 // connect builds the SDK's clients. They never retry: a repeated write would
@@ -90,17 +92,7 @@ func retryAfter(reply *http.Response) time.Duration {
 	if reply == nil {
 		return usualPause
 	}
-	if n, err := strconv.Atoi(reply.Header.Get("Retry-After-Ms")); err == nil && n > 0 {
-		return time.Duration(n) * time.Millisecond
-	}
-	value := reply.Header.Get("Retry-After")
-	if n, err := strconv.Atoi(value); err == nil && n > 0 {
-		return seconds(n)
-	}
-	if at, err := http.ParseTime(value); err == nil && at.After(time.Now()) {
-		return time.Until(at)
-	}
-	return usualPause
+	return cmp.Or(retryafter.Of(reply.Header, time.Now()), usualPause)
 }
 
 func throttledUntil(err error) (time.Time, bool) {

@@ -3,8 +3,6 @@ package autoscaler
 import (
 	"bytes"
 	"context"
-	"crypto"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -13,7 +11,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
-	"software.sslmate.com/src/go-pkcs12"
+
+	"github.com/azsim/azsim/internal/certificate"
 )
 
 var clouds = map[string]cloud.Configuration{
@@ -59,25 +58,12 @@ func login(config Config, options Options, transport azcore.ClientOptions) (azco
 	if err != nil {
 		return nil, fmt.Errorf("aadClientCertPath: %w", err)
 	}
-	chain, key, err := parseCertificate(data, config.ClientCertPassword)
+	chain, key, err := certificate.Parse(data, config.ClientCertPassword)
 	if err != nil {
 		return nil, fmt.Errorf("certificate %s: %w", config.ClientCertPath, err)
 	}
 	return azidentity.NewClientCertificateCredential(config.TenantID, config.ClientID, chain, key,
 		&azidentity.ClientCertificateCredentialOptions{ClientOptions: transport, DisableInstanceDiscovery: true})
-}
-
-// parseCertificate leaves only PEM to azidentity, whose PKCS#12 reader
-// refuses the AES encryption that OpenSSL 3 writes.
-func parseCertificate(data []byte, password string) ([]*x509.Certificate, crypto.PrivateKey, error) {
-	if bytes.Contains(data, []byte("-----BEGIN ")) {
-		return azidentity.ParseCertificates(data, nil)
-	}
-	key, leaf, issuers, err := pkcs12.DecodeChain(data, password)
-	if err != nil {
-		return nil, nil, err
-	}
-	return append([]*x509.Certificate{leaf}, issuers...), key, nil
 }
 
 // serialCredential lets one caller at a time into a credential. azidentity

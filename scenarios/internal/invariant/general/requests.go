@@ -11,6 +11,7 @@ import (
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/retryafter"
 )
 
 // fetchingAction matches the actions that Azure takes as a POST though they change nothing.
@@ -29,7 +30,7 @@ func retryAfter() harness.Invariant {
 			refusals[e.Actor] = map[string]refusal{}
 		case e.ARM == nil || own == nil:
 		case e.Kind == trace.KindReply && e.Outcome == strconv.Itoa(e.ARM.Status) && e.ARM.Status >= http.StatusBadRequest:
-			if wait := parseRetryAfter(e.ARM.ReplyHeader); wait > 0 && e.Target().Type != "login" {
+			if wait := leastWait(e.ARM.ReplyHeader); wait > 0 && e.Target().Type != "login" {
 				own[request(e)] = refusal{e.At, wait}
 			}
 		case e.Kind == trace.KindARM && len(own) > 0:
@@ -43,20 +44,12 @@ func retryAfter() harness.Invariant {
 	}}
 }
 
-func parseRetryAfter(header http.Header) time.Duration {
-	if milliseconds, err := strconv.Atoi(header.Get("Retry-After-Ms")); err == nil {
-		return time.Duration(milliseconds) * time.Millisecond
+// leastWait gives a process the benefit of the doubt: a reply's Date is rounded down to the second.
+func leastWait(header http.Header) time.Duration {
+	if date, err := http.ParseTime(header.Get("Date")); err == nil {
+		return retryafter.Of(header, date.Add(time.Second))
 	}
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.Atoi(value); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	until, untilErr := http.ParseTime(value)
-	now, nowErr := http.ParseTime(header.Get("Date"))
-	if untilErr != nil || nowErr != nil {
-		return 0
-	}
-	return until.Sub(now) - time.Second // Date is rounded down
+	return retryafter.Of(header, time.Now())
 }
 
 // A request identifies those that repeat each other.
