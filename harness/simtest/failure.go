@@ -12,9 +12,6 @@ import (
 	"github.com/azsim/azsim/internal/gotest"
 )
 
-// mostLogLines is how much of the controllers' logs a failure shows, unless it is a replay.
-const mostLogLines = 8
-
 // judge ends t if the run failed. The faults are those that a search added.
 func (s *Sim) judge(t T, result *harness.Result, faults []harness.Fault, replaying bool) *harness.Result {
 	t.Helper()
@@ -30,21 +27,14 @@ func (s *Sim) judge(t T, result *harness.Result, faults []harness.Fault, replayi
 			t.Logf("%s", wrote)
 		}
 	}
-	events := result.Trace
-	if v := result.Violation; v != nil {
-		events = events[:min(v.Event+1, len(events))]
-	}
 	if replaying {
-		t.Logf("%s\n\n%s", run.Headline(), strings.Join(lines(events, inStory), "\n"))
+		t.Logf("%s\n\n%s", run.Headline(), story(result))
 	}
 	if result.Violation == nil {
 		return result
 	}
 	var text strings.Builder
 	_ = run.WriteFailure(&text) // a Builder never fails
-	if logs := lines(events, isLog); len(logs) > 0 && !replaying {
-		fmt.Fprintf(&text, "\nLast log lines:\n  %s\n", strings.Join(logs[max(len(logs)-mostLogLines, 0):], "\n  "))
-	}
 	fmt.Fprintf(&text, "\nseed %d, digest %s\n", result.Seed, result.Digest)
 	for _, fault := range faults {
 		fmt.Fprintf(&text, "with fault: %v\n", fault)
@@ -56,21 +46,20 @@ func (s *Sim) judge(t T, result *harness.Result, faults []harness.Fault, replayi
 // lifecycleLog matches what every manager says as it starts and stops.
 var lifecycleLog = regexp.MustCompile(`^"msg"="(Starting (EventSource|Controller|workers)|Stopping and waiting for [^"]*|Wait completed, [^"]*)"`)
 
-func isLog(e trace.Event) bool { return e.Kind == trace.KindLog && !lifecycleLog.MatchString(e.Detail) }
-
-func inStory(e trace.Event) bool {
-	return describe.Notable(e) || isLog(e) || e.Kind == trace.KindNote || e.Kind == trace.KindWebhook
-}
-
-// lines returns a line for each event that is wanted.
-func lines(events []trace.Event, wanted func(trace.Event) bool) (lines []string) {
-	redactor := describe.Redactor(events)
+// story returns a line for each event up to the verdict that a person would want to see.
+func story(result *harness.Result) string {
+	events, redactor := result.Trace, describe.Redactor(result.Trace)
+	if v := result.Violation; v != nil {
+		events = events[:min(v.Event+1, len(events))]
+	}
+	var lines []string
 	for _, e := range events {
-		if wanted(e) {
+		logged := e.Kind == trace.KindLog && !lifecycleLog.MatchString(e.Detail)
+		if logged || describe.Notable(e) || e.Kind == trace.KindNote || e.Kind == trace.KindWebhook {
 			lines = append(lines, describe.Line(e, redactor))
 		}
 	}
-	return lines
+	return strings.Join(lines, "\n")
 }
 
 // The causes of a run that does not replay.

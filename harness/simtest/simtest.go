@@ -7,7 +7,7 @@
 //		...
 //	})
 //
-// A failure shows the report that `sim run` gives, the controllers' last log lines,
+// A failure shows the report that `sim run` gives, with the controllers' logs,
 // and the command that replays it. These environment variables are read:
 //
 //	AZSIM_SEED    run this seed only, and print its whole story

@@ -82,7 +82,7 @@ func TestAFailureShowsLogsAndReplays(t *testing.T) {
 	g.Expect(filepath.Glob(filepath.Join(sim.Out, t.Name()+".*"))).To(ConsistOf(HaveSuffix(".html"), HaveSuffix(".jsonl")))
 	g.Expect(found).To(And(MatchRegexp(`: expectation, after .*\n  2 copies\n  at simtest_test.go:`),
 		ContainSubstring("Last relevant events:"), ContainSubstring("with fault: crash-"),
-		MatchRegexp(`0:10\.\d+ +operator +log info .*making a copy`)))
+		MatchRegexp(`0:10\.\d+ +making a copy`)))
 
 	_, command, _ := strings.Cut(strings.TrimSpace(found), "replay: ")
 	words, err := script.SplitLine(command)

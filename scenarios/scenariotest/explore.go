@@ -49,6 +49,7 @@ func (s Suite) explore(t *testing.T, prefix string, options explore.Options, sou
 	}
 	s.forEach(t, prefix, sources, func(t *testing.T, simulator *scenarios.Simulator, scenario *scenarios.Scenario) {
 		e := &exploration{Suite: s, t: t, simulator: simulator, path: scenario.Name() + ".txtar"}
+		e.Loader.With = nil // a case holds those lines, and so does a saved failure
 		if saved := os.Getenv(scriptVariable); saved != "" {
 			e.replay(saved)
 		} else if pursuit := e.find(scenario, options, find); pursuit != nil {
@@ -68,9 +69,7 @@ type exploration struct {
 
 // run runs a case. Its text names its defects, so that shrinking can try it without them.
 func (e *exploration) run(c search.Case) (attempt, error) {
-	loader := e.Loader
-	loader.With = nil // the case holds those lines
-	scenario, err := loader.Parse(e.path, c.Text())
+	scenario, err := e.Loader.Parse(e.path, c.Text())
 	if err != nil {
 		return attempt{}, err
 	}
