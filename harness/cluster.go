@@ -88,7 +88,7 @@ func (w *World) addCluster(name, host string, server *gateway.Server) (*Cluster,
 }
 
 func (w *World) wallTime() (now time.Time) {
-	w.harness.door.Outside(func(func(func())) { now = time.Now() })
+	w.harness.executor.Outside(func(func(func())) { now = time.Now() })
 	return now
 }
 

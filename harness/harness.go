@@ -58,7 +58,7 @@ type Config struct {
 // A Harness holds the API servers that its runs share.
 type Harness struct {
 	scheme               *runtime.Scheme
-	door                 *bubble.Door
+	executor             *bubble.Executor
 	management, workload *gateway.Server
 	close                func() error
 }
@@ -82,17 +82,17 @@ func New(config Config) (*Harness, error) {
 		backends = append(backends, external)
 	}
 
-	h := &Harness{scheme: cmp.Or(config.Scheme, clientgoscheme.Scheme), door: bubble.NewDoor()}
-	h.workload = gateway.NewServer(inMemory, h.door, config.CRDs)
+	h := &Harness{scheme: cmp.Or(config.Scheme, clientgoscheme.Scheme), executor: bubble.NewExecutor()}
+	h.workload = gateway.NewServer(inMemory, h.executor, config.CRDs)
 	h.management = h.workload
 	if len(backends) > 1 {
-		h.management = gateway.NewServer(backends[1], h.door, config.CRDs)
+		h.management = gateway.NewServer(backends[1], h.executor, config.CRDs)
 	}
 	h.close = sync.OnceValue(func() (err error) {
 		for _, backend := range backends {
 			err = errors.Join(err, backend.Close())
 		}
-		h.door.Close()
+		h.executor.Close()
 		return err
 	})
 	return h, nil

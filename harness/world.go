@@ -59,7 +59,7 @@ func newWorld(h *Harness, options Options) *World {
 func (w *World) begin() {
 	w.azure = newAzure(w)
 	w.scheduler = scheduler.New(scheduler.Options{
-		Seed: w.options.Seed, Wall: w.options.Real != nil, Agenda: w.azure, Deliver: w.deliver, Turn: w.turn,
+		Seed: w.options.Seed, Wall: w.options.Real != nil, Agenda: w.azure, Deliver: w.deliver, BeforeStep: w.beforeStep,
 	})
 	if w.ctx = w.scheduler.Context(); w.options.Real == nil {
 		w.ctx = offline.Context(w.ctx, w.refuseHost)
@@ -113,7 +113,7 @@ func (w *World) Subscribe(f func(trace.Event)) {
 // and out: f must not touch the run's contexts, channels or gated clients.
 func (w *World) Outside(f func()) {
 	w.watchdog.Pause(func() {
-		w.harness.door.Outside(func(func(func())) {
+		w.harness.executor.Outside(func(func(func())) {
 			began := time.Now()
 			f()
 			w.away += time.Since(began)
@@ -144,8 +144,8 @@ func (w *World) deliver(e trace.Event) {
 
 func (w *World) interrupt(reason error) { w.interruption.Store(&reason) }
 
-// turn is asked before each step whether the run may go on.
-func (w *World) turn() error {
+// beforeStep is asked before each step whether the run may go on.
+func (w *World) beforeStep() error {
 	w.watchdog.Beat()
 	if reason := w.interruption.Load(); reason != nil {
 		return *reason

@@ -52,7 +52,7 @@ func (g *Gateway) AddCluster(name, host string, server *Server, webhooks Webhook
 		mirror: newMirror(), nextUIDs: map[string]string{},
 	}
 	var err error
-	server.door.Outside(func(func(func())) { c.store, err = server.backend.Open() })
+	server.executor.Outside(func(func(func())) { c.store, err = server.backend.Open() })
 	if err != nil {
 		return nil, err
 	}
@@ -88,6 +88,6 @@ func (c *Cluster) Shut() {
 
 // Release gives the cluster back to its server, once nothing uses it any more.
 func (c *Cluster) Release() (err error) {
-	c.server.door.Outside(func(func(func())) { err = c.store.Close() })
+	c.server.executor.Outside(func(func(func())) { err = c.store.Close() })
 	return err
 }

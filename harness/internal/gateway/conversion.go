@@ -163,7 +163,7 @@ func (s *serverConversion) source(answer reply, current *object) *object {
 // holds such objects as they are stored, so that it never needs the webhook.
 func (c *Cluster) readStored(d *apiserver.Definition, t target) (_ []trace.Change, err error) {
 	var document []byte
-	c.server.door.Outside(func(func(func())) { document, err = c.store.Stored(t.resource.GroupResource(), t.namespace, t.name) })
+	c.server.executor.Outside(func(func(func())) { document, err = c.store.Stored(t.resource.GroupResource(), t.namespace, t.name) })
 	if err == nil && document != nil {
 		t.resource.Version = versionOf(document)
 		document, err = applySchema(d, document, defaulting.Default)

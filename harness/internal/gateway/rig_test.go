@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	server = gateway.NewServer(backend, bubble.NewDoor(), nil)
+	server = gateway.NewServer(backend, bubble.NewExecutor(), nil)
 	m.Run()
 }
 
@@ -61,7 +61,7 @@ func run(t *testing.T, main func(context.Context, *rig)) []trace.Event {
 	defer scheduler.TakeGlobals()()
 	r, watchdog := &rig{t: t}, &bubble.Watchdog{}
 	hang := bubble.Run(watchdog, time.Minute, func() {
-		r.scheduler = scheduler.New(scheduler.Options{Deliver: func(trace.Event) {}, Turn: func() error {
+		r.scheduler = scheduler.New(scheduler.Options{Deliver: func(trace.Event) {}, BeforeStep: func() error {
 			if watchdog.Beat(); r.scheduler.Elapsed() > 24*time.Hour {
 				t.Error("the test waited for a day")
 				return context.DeadlineExceeded

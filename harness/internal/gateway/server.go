@@ -21,20 +21,20 @@ import (
 	"github.com/azsim/azsim/harness/internal/bubble"
 )
 
-// A Server is an API server backend as runs see it: behind a door, with the
+// A Server is an API server backend as runs see it: outside the bubble, with the
 // answers that never change remembered. It outlives any one run.
 type Server struct {
-	backend apiserver.Backend
-	door    *bubble.Door
-	crds    []*object
+	backend  apiserver.Backend
+	executor *bubble.Executor
+	crds     []*object
 
 	mu      sync.Mutex
 	answers map[string]reply
 }
 
-// NewServer puts a backend that starts with crds behind door.
-func NewServer(backend apiserver.Backend, door *bubble.Door, crds []*apiextensionsv1.CustomResourceDefinition) *Server {
-	s := &Server{backend: backend, door: door, answers: map[string]reply{}}
+// NewServer returns the server of a backend that starts with crds.
+func NewServer(backend apiserver.Backend, executor *bubble.Executor, crds []*apiextensionsv1.CustomResourceDefinition) *Server {
+	s := &Server{backend: backend, executor: executor, answers: map[string]reply{}}
 	for _, crd := range crds {
 		s.crds = append(s.crds, initialCRD(crd))
 	}
@@ -44,7 +44,7 @@ func NewServer(backend apiserver.Backend, door *bubble.Door, crds []*apiextensio
 // do sends a request to one of the backend's clusters. Its Admit and Convert
 // are run inside the bubble.
 func (s *Server) do(store apiserver.Cluster, r apiserver.Request) (answer reply) {
-	s.door.Outside(func(inside func(func())) {
+	s.executor.Outside(func(inside func(func())) {
 		if admit := r.Admit; admit != nil {
 			r.Admit = func(phase apiserver.Phase, review *admissionv1.AdmissionRequest) (response *admissionv1.AdmissionResponse) {
 				inside(func() { response = admit(phase, review) })

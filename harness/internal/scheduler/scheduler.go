@@ -26,8 +26,8 @@ type Options struct {
 	Agenda Agenda
 	// Deliver is given each event, in order, while the world stands still.
 	Deliver func(trace.Event)
-	// Turn is called before each step. An error stops the run.
-	Turn func() error
+	// BeforeStep is called before each step. An error stops the run.
+	BeforeStep func() error
 }
 
 // An Agenda is a part of the world, such as the fake Azure, that has no timers of its own.
@@ -100,7 +100,7 @@ func (s *Scheduler) Run(main func()) {
 		if s.ctx.Err() != nil {
 			return
 		}
-		if err := s.options.Turn(); err != nil {
+		if err := s.options.BeforeStep(); err != nil {
 			s.Stop(err)
 			return
 		}
@@ -115,7 +115,7 @@ func (s *Scheduler) Run(main func()) {
 	}
 }
 
-// longestIdle bounds a sleep of the scheduler, so that Turn sees time pass.
+// longestIdle bounds a sleep of the scheduler, so that BeforeStep sees time pass.
 const longestIdle = time.Minute
 
 // act does the one thing that comes next, or says when there will be one.

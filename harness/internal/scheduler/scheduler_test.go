@@ -21,8 +21,8 @@ var jitter = Delay{Usual: time.Second}
 // run calls main under a scheduler, lets an hour pass, and returns the trace.
 func run(t *testing.T, options Options, main func(*Scheduler)) (events []trace.Event) {
 	options.Deliver = func(trace.Event) {}
-	if options.Turn == nil {
-		options.Turn = func() error { return nil }
+	if options.BeforeStep == nil {
+		options.BeforeStep = func() error { return nil }
 	}
 	synctest.Test(t, func(*testing.T) {
 		s := New(options)
@@ -158,7 +158,7 @@ func TestWaitStopsRightAfterItsEvent(t *testing.T) {
 
 func TestAnErrorBeforeAStepStopsTheRun(t *testing.T) {
 	tooLong, checks := errors.New("too long"), 0
-	events := run(t, Options{Turn: func() error {
+	events := run(t, Options{BeforeStep: func() error {
 		if checks++; checks > 3 {
 			return tooLong
 		}
