@@ -90,16 +90,19 @@ type Event struct {
 	// steps: they carry the number of the step before them and stay out of the digest.
 	Step int
 	// At is the time since the run began.
-	At   time.Duration
+	At time.Duration
+	// Kind says what happened.
 	Kind Kind
 	// Actor is the name of the process concerned.
 	Actor string
 	// Cluster is the name of the Kubernetes cluster concerned, if any.
 	Cluster string
-	Verb    string
+	// Verb says what was done. Each [Kind] lists its verbs.
+	Verb string
 	// Object is "resource/namespace/name/subresource" with empty parts left out
 	// for Kubernetes, a path for Azure, and "namespace/name" for a queue's key.
-	Object  string
+	Object string
+	// Outcome says how it ended. Each [Kind] lists its outcomes.
 	Outcome string
 	// Detail is free text. It is not part of the digest.
 	Detail string
@@ -120,7 +123,9 @@ type Event struct {
 
 // Reconcile identifies one call of a reconciler.
 type Reconcile struct {
-	Controller      string
+	// Controller is the name of the controller.
+	Controller string
+	// Namespace and Name are those of the object that is reconciled.
 	Namespace, Name string
 	// Began is the time since the run began.
 	Began time.Duration
@@ -129,8 +134,10 @@ type Reconcile struct {
 // Kube describes a Kubernetes request or watch event.
 type Kube struct {
 	// GVK is empty if the request named a resource that is not served.
-	GVK                          schema.GroupVersionKind
-	Resource                     string
+	GVK schema.GroupVersionKind
+	// Resource is the plural, such as "machines".
+	Resource string
+	// Namespace, Name and Subresource are empty where the request names none.
 	Namespace, Name, Subresource string
 	// Status is the HTTP status of a request.
 	Status int
@@ -143,6 +150,7 @@ type Kube struct {
 
 // Change is one object before and after a write, as JSON.
 type Change struct {
+	// Namespace and Name are those of the object.
 	Namespace, Name string
 	// Before is nil if the object was created, and After if it was removed.
 	Before, After []byte
@@ -150,16 +158,20 @@ type Change struct {
 
 // ARM describes a request to Azure and its answer.
 type ARM struct {
+	// Method and URL are those of the request.
 	Method, URL string
 	// Sent is when the caller sent the request, a little before it took effect.
 	Sent time.Duration
 	// Header is the request's header, less Authorization.
 	Header http.Header
-	Body   []byte
+	// Body is the request's body. It is nil for a login, which holds a secret.
+	Body []byte
 	// Status is zero if no reply came. The request may have taken effect even so.
-	Status      int
+	Status int
+	// ReplyHeader is the reply's header.
 	ReplyHeader http.Header
-	ReplyBody   []byte
+	// ReplyBody is the reply's body. It is nil for a login, which holds a token.
+	ReplyBody []byte
 }
 
 // Target says what a request to Azure, or its reply, points at. It means
