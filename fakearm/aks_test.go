@@ -17,7 +17,8 @@ func TestKubernetesVersions(t *testing.T) {
 	a.get(location+"orchestrators").has("properties.orchestrators.#(default==true).orchestratorVersion", "1.33.6")
 
 	a.create(aks, clusterBody)
-	a.put(aks, with(eastus, "properties.kubernetesVersion", `"1.33"`)).has("properties.currentKubernetesVersion", "1.33.2").ends("Succeeded")
+	a.put(aks, with(eastus, "properties.kubernetesVersion", `"1.33"`)).has("properties.currentKubernetesVersion",
+		"1.33.2").ends("Succeeded")
 	a.get(aks+"/upgradeProfiles/default").has("properties.controlPlaneProfile.upgrades.@reverse.0.kubernetesVersion", "1.34.2")
 	a.put(aks, with(eastus, "properties.kubernetesVersion", `"1.34"`)).state("Upgrading").
 		has("properties.currentKubernetesVersion", "1.34.2").ends("Succeeded")

@@ -55,7 +55,8 @@ func compare(b *testing.B, size int, fill func(a *azure, size int) string) {
 	for b.Loop() {
 		for range 5 {
 			small, large := measure(b, 10, size/10, fill), measure(b, 1, size, fill)
-			times, memories, gets = append(times, large.time/small.time), append(memories, large.memory/small.memory), append(gets, large.get/small.get)
+			times, memories, gets = append(times, large.time/small.time),
+				append(memories, large.memory/small.memory), append(gets, large.get/small.get)
 		}
 	}
 	for unit, ratios := range map[string][]float64{"time-ratio": times, "memory-ratio": memories, "get-ratio": gets} {

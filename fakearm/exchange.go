@@ -73,7 +73,8 @@ func (s *Server) admit(x *exchange, route route) (refusal *cloud.Error) {
 		return refusal
 	}
 	if x.query.Get("api-version") == "" {
-		return cloud.BadRequest("MissingApiVersionParameter", "The api-version query parameter (?api-version=) is required for all requests.").FromGateway()
+		return cloud.BadRequest("MissingApiVersionParameter",
+			"The api-version query parameter (?api-version=) is required for all requests.").FromGateway()
 	}
 	if body := bytes.TrimSpace(x.body); len(body) > 0 && string(body) != "null" {
 		if strings.EqualFold(x.path.FullType(), template.DeploymentType) {

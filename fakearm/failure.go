@@ -30,13 +30,25 @@ var usualErrors = []cloud.Error{
 	{Status: 409, Code: "AnotherOperationInProgress", Message: "Another operation on this or dependent resource is in progress."},
 	{Status: 409, Code: "RoleAssignmentExists", Message: "The role assignment already exists."},
 	{Status: 409, Code: "SkuNotAvailable", Message: "The requested VM size is currently not available in this location."},
-	{Status: 409, Code: "AllocationFailed", Message: "Allocation failed. We do not have sufficient capacity for the requested VM size in this region."},
-	{Status: 409, Code: "ZonalAllocationFailed", Message: "Allocation failed. We do not have sufficient capacity for the requested VM size in this zone."},
-	{Status: 409, Code: "OverconstrainedAllocationRequest", Message: "Allocation failed. VM(s) with the given constraints cannot be allocated."},
+	{
+		Status: 409, Code: "AllocationFailed",
+		Message: "Allocation failed. We do not have sufficient capacity for the requested VM size in this region.",
+	},
+	{
+		Status: 409, Code: "ZonalAllocationFailed",
+		Message: "Allocation failed. We do not have sufficient capacity for the requested VM size in this zone.",
+	},
+	{
+		Status: 409, Code: "OverconstrainedAllocationRequest",
+		Message: "Allocation failed. VM(s) with the given constraints cannot be allocated.",
+	},
 	{Status: 409, Code: "VMExtensionProvisioningError", Message: "VM has reported a failure when processing an extension."},
 	*cloud.Preempted(),
 	{Status: 412, Code: "PreconditionFailed", Message: "Precondition failed."},
-	{Status: 429, Code: "SubscriptionRequestsThrottled", Message: "Number of requests for the subscription exceeded. Please try again later."},
+	{
+		Status: 429, Code: "SubscriptionRequestsThrottled",
+		Message: "Number of requests for the subscription exceeded. Please try again later.",
+	},
 	{Status: 429, Code: "RetryableError", Message: "A retryable error occurred."},
 	{Status: 429, Code: "TooManyRequests", Message: "Too many requests have been received."},
 	{Status: 500, Code: "InternalServerError", Message: "Encountered internal server error."},
@@ -51,7 +63,8 @@ func (r Rule) failure(path armpath.Path) *cloud.Error {
 	if err.Status == 0 && err.Code == "" {
 		err.Status = http.StatusInternalServerError
 	}
-	if err.Status == http.StatusTooManyRequests && path.Namespace == "Microsoft.Compute" && (err.Code == "" || err.Code == "OperationNotAllowed") {
+	if err.Status == http.StatusTooManyRequests && path.Namespace == "Microsoft.Compute" &&
+		(err.Code == "" || err.Code == "OperationNotAllowed") {
 		usual := throttle.ComputeRefusal().Because("TooManyRequests", "{}")
 		err.Code, err.Message, err.Details = usual.Code, cmp.Or(err.Message, usual.Message), usual.Details
 	}

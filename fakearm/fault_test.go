@@ -280,7 +280,8 @@ func TestWaitingRequestsLeaveOthersFree(t *testing.T) {
 func TestObserverLeavesNoTrace(t *testing.T) {
 	a := newAzure(t, fakearm.Options{})
 	fault := a.inject(fakearm.Rule{Effect: fakearm.Refuse})
-	got := fmt.Sprint(must(askOfGroup(t.Context(), a.Observer(), "PUT", eastus)), must(askOfGroup(t.Context(), a.Outsider(), "PUT", eastus)),
+	got := fmt.Sprint(must(askOfGroup(t.Context(), a.Observer(), "PUT", eastus)),
+		must(askOfGroup(t.Context(), a.Outsider(), "PUT", eastus)),
 		must(askOfGroup(t.Context(), a.Observer(), "GET", "")), len(a.Requests()), len(a.Buckets()), fault.Hits())
 	if got != "403 201 200 0 0 0" {
 		t.Errorf("statuses, log, buckets and hits are %s", got)

@@ -23,12 +23,13 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		status            int
 		code              string
 	}{
-		"malformed JSON":       {"PUT", pool, `{"sku":`, 400, "InvalidRequestContent"},
-		"trailing text":        {"PUT", pool, `{} {}`, 400, "InvalidRequestContent"},
-		"not an object":        {"PUT", pool, `[]`, 400, "InvalidRequestContent"},
-		"no body":              {"PATCH", pool, ``, 400, "InvalidRequestContent"},
-		"over 4 MiB":           {"PUT", pool, `{"tags":{"a":"` + strings.Repeat("x", 4<<20) + `"}}`, 413, "RequestContentTooLarge"},
-		"deep":                 {"PUT", pool, strings.Repeat(`{"properties":`, 100) + "1" + strings.Repeat("}", 100), 400, "InvalidRequestContent"},
+		"malformed JSON": {"PUT", pool, `{"sku":`, 400, "InvalidRequestContent"},
+		"trailing text":  {"PUT", pool, `{} {}`, 400, "InvalidRequestContent"},
+		"not an object":  {"PUT", pool, `[]`, 400, "InvalidRequestContent"},
+		"no body":        {"PATCH", pool, ``, 400, "InvalidRequestContent"},
+		"over 4 MiB":     {"PUT", pool, `{"tags":{"a":"` + strings.Repeat("x", 4<<20) + `"}}`, 413, "RequestContentTooLarge"},
+		"deep": {"PUT", pool,
+			strings.Repeat(`{"properties":`, 100) + "1" + strings.Repeat("}", 100), 400, "InvalidRequestContent"},
 		"very deep":            {"PUT", pool, strings.Repeat("[", 1<<20), 400, "InvalidRequestContent"},
 		"unknown member":       {"PUT", pool, `{"colour":"red"}`, 400, "InvalidRequestContent"},
 		"tags of another type": {"PATCH", pool, `{"tags":{"a":{}}}`, 400, "InvalidRequestContent"},
@@ -117,9 +118,12 @@ func FuzzRequest(f *testing.F) {
 		{pool, scaleSetBody(2, "", "")}, {pool + "2", scaleSetBody(2, `"orchestrationMode":"Flexible",`, "")},
 		{pool + "/delete", `{"instanceIds":["0"]}`}, {instancesURL + "/0", "{}"}, {instancesURL + "/*/restart", ""},
 		{pool + "/extensions/e", "{}"}, {pool + "/rollingUpgrades/latest", "{}"}, {instancesURL + "/0/networkInterfaces/nic", "{}"},
-		{computes + "virtualMachines/vm", vmBody("nic", "")}, {computes + "disks/d", `{"location":"eastus","properties":{"creationData":{"createOption":"Empty"}}}`},
-		{group + "/providers/Microsoft.ContainerService/managedClusters/aks", `{"location":"eastus","properties":{"agentPoolProfiles":[{"name":"a","mode":"System"}]}}`},
-		{pool + "/providers/Microsoft.Resources/tags/default", `{"operation":"merge"}`}, {"/adfs/oauth2/token", "grant_type=client_credentials"},
+		{computes + "virtualMachines/vm", vmBody("nic", "")},
+		{computes + "disks/d", `{"location":"eastus","properties":{"creationData":{"createOption":"Empty"}}}`},
+		{group + "/providers/Microsoft.ContainerService/managedClusters/aks",
+			`{"location":"eastus","properties":{"agentPoolProfiles":[{"name":"a","mode":"System"}]}}`},
+		{pool + "/providers/Microsoft.Resources/tags/default", `{"operation":"merge"}`},
+		{"/adfs/oauth2/token", "grant_type=client_credentials"},
 	} {
 		for method := range methods {
 			f.Add(uint8(method), seed[0], seed[1])

@@ -100,7 +100,8 @@ func TestNetworkRunsOneOperationAtATime(t *testing.T) {
 	a := newNetwork(t, fakearm.Options{})
 	first := a.put(vnet+"/subnets/a", subnetBody("10.1.0.0/24", "")).is(201).state("Updating")
 	a.put(vnet+"/subnets/a", subnetBody("10.1.0.0/24", "")).refused(409, "AnotherOperationInProgress")
-	a.put(vnet+"/subnets/b", subnetBody("10.2.0.0/24", "")).refused(429, "RetryableError").has("error.details.0.code", "RetryableErrorDueToAnotherOperation")
+	a.put(vnet+"/subnets/b", subnetBody("10.2.0.0/24", "")).refused(429,
+		"RetryableError").has("error.details.0.code", "RetryableErrorDueToAnotherOperation")
 	deletion := a.delete(vnet)
 	first.poll().has("status", "Canceled")
 	deletion.ends("Succeeded")
@@ -117,7 +118,8 @@ func TestPeeringsAndPrivateDNS(t *testing.T) {
 
 	a.create(zone, `{"location":"global"}`)
 	a.create(zone+"/virtualNetworkLinks/l", `{"location":"global","properties":{"virtualNetwork":{"id":"`+vnet+`"}}}`)
-	a.put(zone+"/A/api", `{"properties":{"aRecords":[{"ipv4Address":"10.0.0.100"}]}}`).is(201).has("properties.fqdn", "api.example.internal.")
+	a.put(zone+"/A/api", `{"properties":{"aRecords":[{"ipv4Address":"10.0.0.100"}]}}`).is(201).has("properties.fqdn",
+		"api.example.internal.")
 	a.delete(zone).refused(409, "CannotDeleteResource")
 }
 

@@ -46,7 +46,10 @@ func drawStep(t *rapid.T) step {
 		{method: "PUT", url: flexible, body: scaleSetBody(n, `"orchestrationMode":"Flexible",`, spot)},
 		{method: "PUT", url: set, body: capacity(n)},
 		{method: "PATCH", url: set, body: capacity(n)},
-		{method: "PATCH", url: set, body: `{"properties":{"overprovision":true,"upgradePolicy":{"mode":"` + pick("Automatic", "Rolling") + `"}}}`},
+		{
+			method: "PATCH", url: set,
+			body: `{"properties":{"overprovision":true,"upgradePolicy":{"mode":"` + pick("Automatic", "Rolling") + `"}}}`,
+		},
 		{method: "PATCH", url: set, body: strings.Replace(newImage, "2", fmt.Sprint(n), 1)},
 		{method: "PUT", url: set + "/extensions/e", body: `{"properties":{"type":"ApplicationHealthLinux"}}`},
 		{method: "PUT", url: instance, body: `{"properties":{"protectionPolicy":{"protectFromScaleIn":true}}}`},
@@ -60,8 +63,17 @@ func drawStep(t *rapid.T) step {
 		{method: "POST", url: pick(set, instance, vm) + "/" + action},
 		{method: "DELETE", url: pick(instance, instance, set, vm, nic, set+"/extensions/e")},
 		{method: "DELETE", url: pick(vnet, subnet, nsg, balancer, aks, aks+"/agentPools/"+name, group)},
-		{rule: &fakearm.Rule{Effect: fakearm.FailOperation, Count: 1, Instances: n % 2, Code: pick("", "OperationPreempted", "VMExtensionProvisioningError")}},
-		{rule: &fakearm.Rule{Effect: fakearm.Effect(pick("hold", "stuck", "slow", "delete", "evict", "lose-reply")), Count: 1, Delay: time.Minute}},
+		{
+			rule: &fakearm.Rule{
+				Effect: fakearm.FailOperation, Count: 1, Instances: n % 2,
+				Code: pick("", "OperationPreempted", "VMExtensionProvisioningError"),
+			},
+		},
+		{
+			rule: &fakearm.Rule{
+				Effect: fakearm.Effect(pick("hold", "stuck", "slow", "delete", "evict", "lose-reply")), Count: 1, Delay: time.Minute,
+			},
+		},
 		{rule: &fakearm.Rule{Effect: fakearm.Effect(pick("reuse-ids", "capacity-lag", "preempt-deletion"))}},
 	}).Draw(t, "step")
 	s.wait = rapid.SampledFrom([]time.Duration{0, 0, 3 * time.Second, 20 * time.Second, time.Minute, 10 * time.Minute}).Draw(t, "wait")
@@ -103,7 +115,8 @@ func (a *azure) checkAtRest() {
 	members, cores := map[string]int{}, 0
 	for _, r := range a.Resources() {
 		members[r.ScaleSetID]++
-		if state := r.ProvisioningState; state != "Succeeded" && state != "Failed" && state != "Canceled" || strings.HasSuffix(r.PowerState, "ing") && r.PowerState != "running" {
+		if state := r.ProvisioningState; state != "Succeeded" && state != "Failed" && state != "Canceled" ||
+			strings.HasSuffix(r.PowerState, "ing") && r.PowerState != "running" {
 			a.t.Fatalf("%s rests as %s %s", r.ID, state, r.PowerState)
 		}
 		if r.PowerState != "" {
@@ -148,7 +161,9 @@ func TestConcurrentClients(t *testing.T) {
 	for client := range 8 {
 		steps := rapid.SliceOfN(rapid.Custom(drawStep), 100, 100).Example(client)
 		clients.Go(func() {
-			for _, s := range append([]step{{method: "PUT", url: group, body: eastus}, {method: "PUT", url: vnet, body: vnetBody}}, steps...) {
+			for _, s := range append([]step{
+				{method: "PUT", url: group, body: eastus}, {method: "PUT", url: vnet, body: vnetBody},
+			}, steps...) {
 				if s.rule != nil {
 					defer must(a.Inject(*s.rule)).Remove()
 					continue

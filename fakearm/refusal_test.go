@@ -134,10 +134,15 @@ func breaches() map[string][]breach {
 	otherSubnet := quote(otherNet + "/subnets/nodes")
 	return map[string][]breach{
 		"An api-version": {
-			{method: "GET", url: "https://" + fakearm.Host + pool + "?api-version=1999-01-01", status: 400, code: "NoRegisteredProviderFound"},
+			{
+				method: "GET", url: "https://" + fakearm.Host + pool + "?api-version=1999-01-01",
+				status: 400, code: "NoRegisteredProviderFound",
+			},
 			refusedPut("NoRegisteredProviderFound", "https://"+fakearm.Host+vnet+"?api-version=latest", vnetBody),
 		},
-		"A top-level type": {{method: "PUT", url: computes + "virtualMachineScaleSet/a", body: set, status: 404, code: "InvalidResourceType"}},
+		"A top-level type": {{
+			method: "PUT", url: computes + "virtualMachineScaleSet/a", body: set, status: 404, code: "InvalidResourceType",
+		}},
 		"under a lock": {
 			locked("DELETE", instancesURL+"/0", "").after("PUT", group+locks+"l", level("CanNotDelete")),
 			locked("DELETE", machine, "").after("PUT", subscription+locks+"l", level("CanNotDelete")),
@@ -150,7 +155,8 @@ func breaches() map[string][]breach {
 			refusedPut("InvalidTagNameCharacters", pool, `{"tags":{"kubernetes.io/cluster/x":"owned"}}`),
 			refusedPut("InvalidTagNameCharacters", user, `{"properties":{"tags":{"a/b":""}}}`),
 			refusedPut("InvalidTagNameLength", group, eastus, "tags."+long(513), `""`),
-			refusedPut("InvalidTagValueLength", vnet+"/providers/Microsoft.Resources/tags/default", "{}", "properties.tags.a", quote(long(257))),
+			refusedPut("InvalidTagValueLength", vnet+"/providers/Microsoft.Resources/tags/default",
+				"{}", "properties.tags.a", quote(long(257))),
 		},
 		"A member of the wrong type": {
 			invalidPut(newSet, set, "properties.overprovision", `"maybe"`),
@@ -171,10 +177,12 @@ func breaches() map[string][]breach {
 		"the OS type or the admin user": {
 			fixedIn(pool, inProfile+"storageProfile.osDisk.osType", `"Windows"`), fixedIn(pool, inProfile+"osProfile.adminUsername", `"v"`),
 		},
-		"between a marketplace": {fixedIn(pool, inProfile+"storageProfile.imageReference.communityGalleryImageId", `"/CommunityGalleries/g/Images/i"`)},
-		"singlePlacementGroup":  {fixedIn(pool, "properties.singlePlacementGroup", "true")},
+		"between a marketplace": {fixedIn(pool, inProfile+"storageProfile.imageReference.communityGalleryImageId",
+			`"/CommunityGalleries/g/Images/i"`)},
+		"singlePlacementGroup": {fixedIn(pool, "properties.singlePlacementGroup", "true")},
 		"Moving to a subnet": {
-			refusedPut("VMScaleSetCannotBeUpdatedToReferenceSubnetsFromDifferentVirtualNetworks", pool, set, setIP+"subnet.id", otherSubnet),
+			refusedPut("VMScaleSetCannotBeUpdatedToReferenceSubnetsFromDifferentVirtualNetworks",
+				pool, set, setIP+"subnet.id", otherSubnet),
 		},
 		"A Flexible set with": {
 			invalidPut(newSet, flex, "identity.type", `"SystemAssigned"`), invalidPut(newSet, flex, "properties.overprovision", "true"),
@@ -184,7 +192,8 @@ func breaches() map[string][]breach {
 			fixedIn(machine, "properties.osProfile.customData", `"Ym9vdA=="`),
 		},
 		"the SSH keys": {
-			fixedIn(machine, "properties.osProfile.computerName", `"other"`), fixedIn(machine, "properties.storageProfile.imageReference.sku", `"t"`),
+			fixedIn(machine, "properties.osProfile.computerName", `"other"`),
+			fixedIn(machine, "properties.storageProfile.imageReference.sku", `"t"`),
 			fixedIn(machine, "properties.osProfile.linuxConfiguration.ssh.publicKeys", `[{"keyData":"k"}]`),
 		},
 		"OS disk smaller": {refusedPut("BadRequest", machine, "{}", "properties.storageProfile.osDisk.diskSizeGB", "20")},
@@ -194,7 +203,8 @@ func breaches() map[string][]breach {
 		},
 		"A name over 64": {invalidPut(pool+long(61), set), invalidPut(pool+long(41), flex)},
 		"A computer name": {
-			invalidPut(newSet, set, inProfile+"storageProfile.osDisk.osType", `"Windows"`, inProfile+"osProfile.computerNamePrefix", quote(long(10))),
+			invalidPut(newSet, set, inProfile+"storageProfile.osDisk.osType",
+				`"Windows"`, inProfile+"osProfile.computerNamePrefix", quote(long(10))),
 			invalidPut(machine+long(14), vm, "properties.storageProfile.osDisk.osType", `"Windows"`),
 		},
 		"A reserved admin": {invalidPut(newSet, set, inProfile+"osProfile.adminUsername", `"admin"`)},
@@ -221,14 +231,16 @@ func breaches() map[string][]breach {
 		},
 		"longer than /29": {refusedPut("NetcfgInvalidSubnet", vnet+"/subnets/s", subnetBody("10.1.0.0/31", ""))},
 		"Peering networks": {
-			refusedPut("VnetAddressSpacesOverlap", vnet+"/virtualNetworkPeerings/p", "{}", "properties.remoteVirtualNetwork.id", quote(otherNet)),
+			refusedPut("VnetAddressSpacesOverlap", vnet+"/virtualNetworkPeerings/p",
+				"{}", "properties.remoteVirtualNetwork.id", quote(otherNet)),
 		},
 		"A DNS label": {
 			refusedPut("DnsRecordInUse", publicIP+"2", standardIP),
 			refusedPut("InvalidDomainNameLabel", publicIP+"2", standardIP, "properties.dnsSettings.domainNameLabel", `"1st"`),
 		},
 		"not static": {
-			refusedPut("StandardAndStandardV2SkuPublicIPAddressesMustBeStatic", publicIP, standardIP, "properties.publicIPAllocationMethod", `"Dynamic"`),
+			refusedPut("StandardAndStandardV2SkuPublicIPAddressesMustBeStatic", publicIP,
+				standardIP, "properties.publicIPAllocationMethod", `"Dynamic"`),
 		},
 		"the zones or the SKU": {
 			refusedPut("ResourceAvailabilityZonesCannotBeModified", publicIP, standardIP, "zones", `["2"]`),
@@ -262,7 +274,8 @@ func breaches() map[string][]breach {
 			refusedPut("K8sVersionNotSupported", user, "{}", poolVersion, `"newest"`),
 		},
 		"A downgrade": {
-			refusedPut("OperationNotAllowed", aks, eastus, version, `"1.33.1"`), refusedPut("OperationNotAllowed", system, "{}", poolVersion, `"1.30"`),
+			refusedPut("OperationNotAllowed", aks, eastus, version, `"1.33.1"`),
+			refusedPut("OperationNotAllowed", system, "{}", poolVersion, `"1.30"`),
 		},
 		"Skipping a minor": {refusedPut("OperationNotAllowed", aks, eastus, version, `"1.35.0"`)},
 		"A pool newer": {
@@ -270,14 +283,16 @@ func breaches() map[string][]breach {
 			refusedPut("NodePoolMcVersionIncompatible", user, "{}", poolVersion, `"1.29.0"`),
 			refusedPut("NodePoolMcVersionIncompatible", aks, eastus, version, `"1.37.0"`, "properties.supportPlan", `"AKSLongTermSupport"`),
 		},
-		"service range": {refusedPut("ServiceCidrOverlapExistingSubnetsCidr", aks+"2", clusterBody, firstPool+"vnetSubnetID", quote(subnet))},
+		"service range": {refusedPut("ServiceCidrOverlapExistingSubnetsCidr",
+			aks+"2", clusterBody, firstPool+"vnetSubnetID", quote(subnet))},
 		"no System pool": {
 			refusedPut("MustDefineAtLeastOneSystemPool", aks+"2", clusterBody, firstPool+"mode", `"User"`),
 			refusedPut("MustDefineAtLeastOneSystemPool", system, "{}", "properties.mode", `"User"`),
 		},
 		"A System pool that": {
 			invalidPut(aks+"2", clusterBody, firstPool+"scaleSetPriority", `"Spot"`), invalidPut(system, "{}", "properties.count", "0"),
-			invalidPut(user, `{"properties":{"mode":"System","osType":"Windows"}}`), invalidPut(system, "{}", "properties.powerState.code", `"Stopped"`),
+			invalidPut(user, `{"properties":{"mode":"System","osType":"Windows"}}`),
+			invalidPut(system, "{}", "properties.powerState.code", `"Stopped"`),
 		},
 		"a lowercase letter": {invalidPut(user+"-1", "{}"), invalidPut(user+"win", "{}", "properties.osType", `"Windows"`)},
 		"`maxPods`": {
@@ -396,7 +411,8 @@ func TestAReservationEnds(t *testing.T) {
 
 	// The machine that an interface is kept for can have it, and that frees it.
 	a.delete(machine + "3").ends("Succeeded")
-	a.put(machine+"4", with(vmBody("spare", ""), "properties.hardwareProfile.vmSize", `"Standard_M128s"`)).refused(409, "OperationNotAllowed")
+	a.put(machine+"4", with(vmBody("spare", ""), "properties.hardwareProfile.vmSize", `"Standard_M128s"`)).refused(409,
+		"OperationNotAllowed")
 	a.create(machine+"4", vmBody("spare", ""))
 	a.delete(machine + "4").ends("Succeeded")
 	a.delete(nic).ends("Succeeded")

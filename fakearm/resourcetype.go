@@ -152,7 +152,8 @@ func ask(q *cloud.Request, document doc.Object, function func(*Change) (map[stri
 	edited, editErr := fromUser(change.Document)
 	answer, answerErr := fromUser(result)
 	if err := cmp.Or(editErr, answerErr); err != nil {
-		return nil, cloud.Errorf(http.StatusInternalServerError, "InternalServerError", "The type %s gave what is not JSON: %v.", q.Path.FullType(), err)
+		return nil, cloud.Errorf(http.StatusInternalServerError, "InternalServerError",
+			"The type %s gave what is not JSON: %v.", q.Path.FullType(), err)
 	}
 	clear(document)
 	maps.Copy(document, edited.Clone())

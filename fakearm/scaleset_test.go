@@ -124,7 +124,8 @@ func TestUpgradePolicies(t *testing.T) {
 		a.instances("0 Updating running, 1 Succeeded running, 2 Succeeded running")
 		patch.ends("Succeeded")
 		a.get(instancesURL).has(versions, `["2","2","2"]`)
-		a.get(pool+"/rollingUpgrades/latest").has("properties.runningStatus.code", "Completed").has("properties.progress.successfulInstanceCount", "3")
+		a.get(pool+"/rollingUpgrades/latest").has("properties.runningStatus.code",
+			"Completed").has("properties.progress.successfulInstanceCount", "3")
 		a.post(pool+"/rollingUpgrades/cancel", "").refused(409, "OperationNotAllowed")
 	})
 }
@@ -163,7 +164,9 @@ func TestQuotaAndRestrictionsRefuseAtOnce(t *testing.T) {
 }
 
 func TestSpotEviction(t *testing.T) {
-	for policy, want := range map[string]string{"Delete": "1 Succeeded running", "Deallocate": "0 Succeeded deallocated, 1 Succeeded running"} {
+	for policy, want := range map[string]string{
+		"Delete": "1 Succeeded running", "Deallocate": "0 Succeeded deallocated, 1 Succeeded running",
+	} {
 		a := newPool(t, 2, "", `"priority":"Spot","evictionPolicy":"`+policy+`",`)
 		a.post(instancesURL+"/0/simulateEviction", "").is(204)
 		a.advance(20 * time.Second)
@@ -286,7 +289,8 @@ func TestASizeCanBeRestrictedInOneZone(t *testing.T) {
 	a := newNetwork(t, fakearm.Options{RestrictedSizes: []string{"Standard_D2s_v3@eastus/1"}})
 	a.put(pool, with(scaleSetBody(1, "", ""), "zones", `["1","2"]`)).refused(409, "SkuNotAvailable")
 	a.create(pool, with(scaleSetBody(1, "", ""), "zones", `["2"]`))
-	const skus, restriction = subscription + "/providers/Microsoft.Compute/skus?$filter=location eq ", `value.#(name=="Standard_D2s_v3").restrictions`
+	const skus, restriction = subscription + "/providers/Microsoft.Compute/skus?$filter=location eq ",
+		`value.#(name=="Standard_D2s_v3").restrictions`
 	a.get(skus+"'eastus'").has(restriction+".0.[type,restrictionInfo.zones]", `["Zone",["1"]]`)
 	a.get(skus+"'westus2'").has(restriction, "[]")
 	if err := (fakearm.Options{RestrictedSizes: []string{"Standard_D2s_v3@eastus/4"}}).Validate(); err == nil {

@@ -41,10 +41,12 @@ func TestSDKTakesAScaleSetThroughItsLifeInABubble(t *testing.T) {
 		sets := must(armcompute.NewVirtualMachineScaleSetsClient(fakearm.Subscription, credential, server.ClientOptions()))
 
 		must(groups.CreateOrUpdate(ctx, "g", armresources.ResourceGroup{Location: to.Ptr("eastus")}, nil))
-		must(must(byID.BeginCreateOrUpdateByID(ctx, vnet, "2024-03-01", decoded[armresources.GenericResource](vnetBody), nil)).PollUntilDone(ctx, nil))
+		must(must(byID.BeginCreateOrUpdateByID(ctx, vnet, "2024-03-01",
+			decoded[armresources.GenericResource](vnetBody), nil)).PollUntilDone(ctx, nil))
 
 		start := time.Now()
-		token := must(must(sets.BeginCreateOrUpdate(ctx, "g", "pool", decoded[armcompute.VirtualMachineScaleSet](scaleSetBody(3, "", "")), nil)).ResumeToken())
+		token := must(must(sets.BeginCreateOrUpdate(ctx, "g", "pool",
+			decoded[armcompute.VirtualMachineScaleSet](scaleSetBody(3, "", "")), nil)).ResumeToken())
 		resumed := must(sets.BeginCreateOrUpdate(ctx, "g", "pool", armcompute.VirtualMachineScaleSet{},
 			&armcompute.VirtualMachineScaleSetsClientBeginCreateOrUpdateOptions{ResumeToken: token}))
 		if set := must(resumed.PollUntilDone(ctx, nil)); *set.SKU.Capacity != 3 || *set.Properties.ProvisioningState != "Succeeded" {

@@ -90,7 +90,9 @@ func (s *Server) empty(now time.Time) {
 	resources.Register(s.cloud)
 	network.Register(s.cloud)
 	directory := authorization.Register(s.cloud)
-	compute.Register(s.cloud, compute.Config{CoreQuota: o.CoreQuota, ZoneCapacity: o.ZoneCapacity, RestrictedSizes: o.RestrictedSizes}, directory)
+	compute.Register(s.cloud, compute.Config{
+		CoreQuota: o.CoreQuota, ZoneCapacity: o.ZoneCapacity, RestrictedSizes: o.RestrictedSizes,
+	}, directory)
 	aks.Register(s.cloud, directory)
 	dns.Register(s.cloud)
 	images.Register(s.cloud, directory)

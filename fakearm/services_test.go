@@ -94,7 +94,8 @@ func TestImagesAndGalleries(t *testing.T) {
 	const gallery = computes + "galleries/own"
 	a := newNetwork(t, fakearm.Options{})
 	a.get(sku+"/"+a.get(sku).is(200).text("0.name")).has("properties.osDiskImage.operatingSystem", "Windows")
-	a.get(region+"/communityGalleries/c/images/i/versions/1.34.1").has("identifier.uniqueId", "/CommunityGalleries/c/Images/i/Versions/1.34.1")
+	a.get(region+"/communityGalleries/c/images/i/versions/1.34.1").has("identifier.uniqueId",
+		"/CommunityGalleries/c/Images/i/Versions/1.34.1")
 	a.get(region+"/sharedGalleries/s/images/i/versions").has("value.#", "1")
 	a.get(region+"/publishers").refused(501, "NotImplemented")
 

@@ -131,7 +131,9 @@ func TestAWorkloadClusterIsReachedByKubeconfig(t *testing.T) {
 		}
 		return nil
 	})
-	if got := count(result.Trace, func(e trace.Event) bool { return e.IsWrite() && e.Actor == "visitor" && e.Cluster == "demo" }); got != 1 {
+	if got := count(result.Trace, func(e trace.Event) bool {
+		return e.IsWrite() && e.Actor == "visitor" && e.Cluster == "demo"
+	}); got != 1 {
 		t.Errorf("%d writes by the visitor; want 1", got)
 	}
 }

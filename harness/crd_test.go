@@ -41,7 +41,8 @@ func mergePatch(patch string) client.Patch {
 }
 
 func forceApply(w *harness.World, object *unstructured.Unstructured) error {
-	return w.Client().Apply(w.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("test"), client.ForceOwnership)
+	return w.Client().Apply(w.Context(), client.ApplyConfigurationFromUnstructured(object),
+		client.FieldOwner("test"), client.ForceOwnership)
 }
 
 // gadgetCRD has a spec.size with that default. It declares a conversion webhook,

@@ -104,7 +104,9 @@ func TestACrashComesBeforeOrAfterTheWrite(t *testing.T) {
 }
 
 func TestHeldAndLaggingThingsArriveLater(t *testing.T) {
-	for _, text := range []string{"hold-request PUT resourceGroups/a", "kube-hold create secrets", "watch-lag configmaps count=1 delay=30s"} {
+	for _, text := range []string{
+		"hold-request PUT resourceGroups/a", "kube-hold create secrets", "watch-lag configmaps count=1 delay=30s",
+	} {
 		pass(t, harness.Embedded, harness.Options{}, func(w *harness.World) error {
 			fault, err := w.Inject(parse(t, text))
 			if err := errors.Join(err, startWidgets(w), w.Advance(time.Second), w.Client().Create(w.Context(), widget("a"))); err != nil {

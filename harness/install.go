@@ -103,7 +103,9 @@ func (w *World) installObject(c *Cluster, o *unstructured.Unstructured) error {
 	namespace := cmp.Or(o.GetNamespace(), metav1.NamespaceDefault)
 	if o.GroupVersionKind().GroupKind().String() == "Certificate.cert-manager.io" {
 		name, _, _ := unstructured.NestedString(o.Object, "spec", "secretName")
-		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Type: corev1.SecretTypeTLS, Data: pod.Serving()}
+		secret := &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Type: corev1.SecretTypeTLS, Data: pod.Serving(),
+		}
 		return cmp.Or(w.ensureNamespace(c, namespace), client.IgnoreAlreadyExists(user.Create(ctx, secret.DeepCopy())))
 	}
 	namespaced, err := user.IsObjectNamespaced(o)

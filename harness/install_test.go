@@ -31,7 +31,9 @@ func runInstalled(t *testing.T, container string, main func(*harness.World) erro
 
 func TestInstalledProgramWaitsForItsConfigMapAndFollowsIt(t *testing.T) {
 	result := runInstalled(t, "reader", func(w *harness.World) error {
-		settings := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "trial", Name: "settings"}, Data: map[string]string{"colour": "red"}}
+		settings := &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "trial", Name: "settings"}, Data: map[string]string{"colour": "red"},
+		}
 		if err := cmp.Or(w.Advance(time.Minute), w.Client().Create(w.Context(), settings), w.Advance(time.Minute)); err != nil {
 			return err
 		}
@@ -44,7 +46,9 @@ func TestInstalledProgramWaitsForItsConfigMapAndFollowsIt(t *testing.T) {
 		`read /info/labels "app=\"reader\"" <nil>`, `read /var/run/secrets/kubernetes.io/serviceaccount/namespace "trial" <nil>`,
 	))
 	g.Expect(lines).NotTo(ContainElement(HavePrefix("ABSENT")))
-	g.Expect(slices.DeleteFunc(lines, func(line string) bool { return !strings.Contains(line, `"red"`) && !strings.Contains(line, `"blue"`) })).To(HaveExactElements(
+	g.Expect(slices.DeleteFunc(lines, func(line string) bool {
+		return !strings.Contains(line, `"red"`) && !strings.Contains(line, `"blue"`)
+	})).To(HaveExactElements(
 		`read /config/colour "red" <nil>`, `read /fixed "red" <nil>`, `read /config/colour "blue" <nil>`, `read /fixed "red" <nil>`,
 	))
 }
@@ -70,11 +74,13 @@ func TestCallsThatHarmAServer(t *testing.T) {
 	call := func(url string) *harness.Result {
 		return runInstalled(t, "server", func(w *harness.World) error {
 			program := harness.Program{Path: path, Args: []string{"get", url}}
-			return cmp.Or(w.Advance(20*time.Second), w.Crash("server.2"), w.StartProgram("client", w.Kube(), program), w.Advance(50*time.Second))
+			return cmp.Or(w.Advance(20*time.Second), w.Crash("server.2"),
+				w.StartProgram("client", w.Kube(), program), w.Advance(50*time.Second))
 		})
 	}
 	g := NewWithT(t)
-	g.Expect(lifeOf(call("https://web.trial/sicken"), "server")[2:]).To(HaveExactElements(MatchRegexp(`^1m[12]0s exit$`), MatchRegexp(`^1m[23]0s start$`)))
+	g.Expect(lifeOf(call("https://web.trial/sicken"),
+		"server")[2:]).To(HaveExactElements(MatchRegexp(`^1m[12]0s exit$`), MatchRegexp(`^1m[23]0s start$`)))
 	g.Expect(call("https://web.trial.svc.cluster.local/panic").Violation).To(MatchError(MatchRegexp(`(?s)^no-panic: server panicked: in a handler.*main\.serve`)))
 }
 

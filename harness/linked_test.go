@@ -71,7 +71,8 @@ func TestLinkedClientNeverReachesTheNetwork(t *testing.T) {
 	}{
 		"the SDK's default client": {address, func(_ context.Context, p *harness.Process) {
 			options := &arm.ClientOptions{}
-			options.Cloud.Services = map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: {Endpoint: server.URL, Audience: server.URL}}
+			options.Cloud.Services = map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: {Endpoint: server.URL,
+				Audience: server.URL}}
 			options.Retry.MaxRetries = -1
 			groups, _ := armresources.NewResourceGroupsClient(fakearm.Subscription, p.AzureCredential(), options)
 			_, _ = groups.Get(context.Background(), "group", nil)
@@ -80,13 +81,16 @@ func TestLinkedClientNeverReachesTheNetwork(t *testing.T) {
 			fetch(context.Background(), http.DefaultTransport.(*http.Transport).Clone(), server.URL)
 		}},
 		"a transport of its own": {address, func(ctx context.Context, _ *harness.Process) { fetch(ctx, &http.Transport{}, server.URL) }},
-		"a dial":                 {address, func(ctx context.Context, _ *harness.Process) { _, _ = new(net.Dialer).DialContext(ctx, "tcp", address) }},
+		"a dial": {address, func(ctx context.Context, _ *harness.Process) {
+			_, _ = new(net.Dialer).DialContext(ctx, "tcp", address)
+		}},
 		"a name": {"azsim.invalid", func(context.Context, *harness.Process) {
 			fetch(context.Background(), &http.Transport{}, "https://azsim.invalid./")
 		}},
 	} {
 		result := runLinked(t, harness.Options{}, running(test.try))
-		NewWithT(t).Expect(result.Violation).To(MatchError(MatchRegexp("^no-network: a client tried to reach "+test.host+" .*as a program")), name)
+		NewWithT(t).Expect(result.Violation).To(MatchError(MatchRegexp("^no-network: a client tried to reach "+
+			test.host+" .*as a program")), name)
 	}
 	NewWithT(t).Expect(connections.Load()).To(BeZero())
 }
@@ -96,7 +100,8 @@ func TestDefaultTransportLeadsToAzure(t *testing.T) {
 		fetch(ctx, http.DefaultTransport, "https://management.azure.com/subscriptions?api-version=2022-12-01")
 	}))
 	NewWithT(t).Expect(result.Violation).To(BeNil())
-	NewWithT(t).Expect(result.Trace).To(ContainElement(And(HaveField("Kind", trace.KindARM), HaveField("Actor", "linked"), HaveField("Outcome", "401"))))
+	NewWithT(t).Expect(result.Trace).To(ContainElement(And(HaveField("Kind", trace.KindARM),
+		HaveField("Actor", "linked"), HaveField("Outcome", "401"))))
 }
 
 func TestControllersOfOneNameReplay(t *testing.T) {
@@ -105,7 +110,9 @@ func TestControllersOfOneNameReplay(t *testing.T) {
 		result := runLinked(t, harness.Options{}, func(_ *harness.Process, mgr ctrl.Manager) (err error) {
 			for _, wait := range []time.Duration{100 * time.Millisecond, 170 * time.Millisecond} {
 				err = cmp.Or(err, ctrl.NewControllerManagedBy(mgr).For(&corev1.ConfigMap{}).Complete(
-					reconcile.Func(func(context.Context, ctrl.Request) (ctrl.Result, error) { return ctrl.Result{RequeueAfter: wait}, nil })))
+					reconcile.Func(func(context.Context, ctrl.Request) (ctrl.Result, error) {
+						return ctrl.Result{RequeueAfter: wait}, nil
+					})))
 			}
 			return err
 		})

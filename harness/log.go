@@ -105,6 +105,8 @@ func (s *logSink) WithValues(values ...any) logr.LogSink {
 
 func (s *logSink) record(verb, name, text string) {
 	if p := s.target(); p != nil && p.ctx.Err() == nil {
-		p.world.scheduler.Record(trace.Event{Kind: trace.KindLog, Actor: p.Name(), Verb: verb, Detail: strings.TrimSpace(name + " " + text)})
+		p.world.scheduler.Record(trace.Event{
+			Kind: trace.KindLog, Actor: p.Name(), Verb: verb, Detail: strings.TrimSpace(name + " " + text),
+		})
 	}
 }

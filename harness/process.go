@@ -110,7 +110,9 @@ func (p *Process) AzureCredential() azcore.TokenCredential { return p.world.azur
 func (p *Process) StartManager(c *Cluster, options manager.Options, setup func(manager.Manager) error) error {
 	s := p.world.scheduler
 	options.Scheme = cmp.Or(options.Scheme, p.world.harness.scheme)
-	host := gated.Host{Scheduler: s, Name: p.Name(), Cluster: c.name, Life: p.ctx, Logger: p.logger, Webhooks: &c.webhooks, Recover: p.world.stopOnPanic}
+	host := gated.Host{
+		Scheduler: s, Name: p.Name(), Cluster: c.name, Life: p.ctx, Logger: p.logger, Webhooks: &c.webhooks, Recover: p.world.stopOnPanic,
+	}
 	mgr, err := gated.New(host, p.Config(c), options, setup)
 	if err != nil {
 		return err

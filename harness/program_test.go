@@ -148,7 +148,8 @@ func TestProgramCannotLeaveTheRun(t *testing.T) {
 			refused = append(refused, e.Verb+" "+e.Object)
 		}
 	}
-	g.Expect(refused).To(HaveExactElements("dial tcp.example:80", "dial 127.0.0.1:53", "dial name.example", "dial text.example", "GET web.example"))
+	g.Expect(refused).To(HaveExactElements("dial tcp.example:80", "dial 127.0.0.1:53",
+		"dial name.example", "dial text.example", "GET web.example"))
 }
 
 func TestProgramRequestsAreRoutedByHost(t *testing.T) {

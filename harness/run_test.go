@@ -78,7 +78,8 @@ func TestFailuresAreNamed(t *testing.T) {
 			return ctrl.Result{}, nil
 		}),
 	}, {
-		name: "too many steps", invariant: "within-limits", message: "limit of 100 steps; the busiest", options: harness.Options{MaxSteps: 100},
+		name: "too many steps", invariant: "within-limits",
+		message: "limit of 100 steps; the busiest", options: harness.Options{MaxSteps: 100},
 		main: widgetLife,
 	}, {
 		name: "too much time", invariant: "within-limits", message: "limit of 168h0m0s",
@@ -103,7 +104,8 @@ func TestFailuresAreNamed(t *testing.T) {
 	}} {
 		t.Run(test.name, func(t *testing.T) {
 			result := shared(t, harness.Embedded).Run(t.Context(), test.options, test.main)
-			if v := result.Violation; result.Err != nil || v == nil || v.Invariant != test.invariant || !strings.Contains(v.Message, test.message) {
+			if v := result.Violation; result.Err != nil || v == nil ||
+				v.Invariant != test.invariant || !strings.Contains(v.Message, test.message) {
 				t.Errorf("violation %v, error %v; want %s: ...%s...", v, result.Err, test.invariant, test.message)
 			}
 		})

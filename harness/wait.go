@@ -139,7 +139,8 @@ func (w *World) timeout(limit time.Duration, pending error) error {
 	exit := w.lastExit
 	w.mu.Unlock()
 	if exit.Actor != "" {
-		return fmt.Errorf("%w after %v: %w (%s exited at %v: %s)", ErrTimeout, limit, pending, exit.Actor, exit.At.Round(time.Second), exit.Detail)
+		return fmt.Errorf("%w after %v: %w (%s exited at %v: %s)", ErrTimeout,
+			limit, pending, exit.Actor, exit.At.Round(time.Second), exit.Detail)
 	}
 	return fmt.Errorf("%w after %v: %w", ErrTimeout, limit, pending)
 }

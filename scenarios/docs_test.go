@@ -59,7 +59,8 @@ func TestDocsListTheCatalogAndTheDefects(t *testing.T) {
 		}
 		repository, number, _ := strings.Cut(d.Upstream, "#")
 		_, project, _ := strings.Cut(repository, "/")
-		defects += fmt.Sprintf("| `%s` | %s | [%s#%s](https://github.com/%s/issues/%[4]s) | `%[6]s` |\n", d.Name, d.Summary, project, number, repository, d.Scenario)
+		defects += fmt.Sprintf("| `%s` | %s | [%s#%s](https://github.com/%s/issues/%[4]s) | `%[6]s` |\n",
+			d.Name, d.Summary, project, number, repository, d.Scenario)
 	}
 
 	page := readDoc(t, "scenarios.md")

@@ -87,7 +87,9 @@ func load(t fataler, source string, variables scenarios.Variables) *scenarios.Sc
 }
 
 // pass runs a scenario that must pass. Replay is the arguments of sim run that repeat it.
-func pass(ctx context.Context, t fataler, simulator *scenarios.Simulator, scenario *scenarios.Scenario, seed uint64, replay ...string) *scenarios.Result {
+func pass(
+	ctx context.Context, t fataler, simulator *scenarios.Simulator, scenario *scenarios.Scenario, seed uint64, replay ...string,
+) *scenarios.Result {
 	t.Helper()
 	result := simulator.Run(ctx, scenario, scenarios.Options{Seed: seed})
 	if result.Err != nil {
@@ -95,7 +97,9 @@ func pass(ctx context.Context, t fataler, simulator *scenarios.Simulator, scenar
 	}
 	if run := result.Report(); run.Failure != nil {
 		if len(replay) > 0 {
-			run.Replay = format.Command(append([]string{"go", "run", "./cmd/sim", "run", "--seed", strconv.FormatUint(seed, 10)}, replay...)...)
+			run.Replay = format.Command(append([]string{
+				"go", "run", "./cmd/sim", "run", "--seed", strconv.FormatUint(seed, 10),
+			}, replay...)...)
 		}
 		t.Fatalf("%s", failure(run))
 	}

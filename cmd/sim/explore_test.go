@@ -67,7 +67,8 @@ func TestExploreShardsAddUpToTheWhole(t *testing.T) {
 		}
 		return lines
 	}
-	whole, parts := explore("--jobs", "2"), slices.Concat(explore("--jobs", "1", "--shard", "1/2"), explore("--jobs", "1", "--shard", "2/2"))
+	whole, parts := explore("--jobs", "2"),
+		slices.Concat(explore("--jobs", "1", "--shard", "1/2"), explore("--jobs", "1", "--shard", "2/2"))
 	if diff := cmp.Diff(slices.Sorted(slices.Values(whole)), slices.Sorted(slices.Values(parts))); diff != "" || len(whole) != 4 {
 		t.Errorf("%d runs; want 4, and the same from the shards:\n%s", len(whole), diff)
 	}

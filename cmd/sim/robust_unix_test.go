@@ -32,7 +32,8 @@ func TestFilesAreWrittenThoughTheReaderHasLeft(t *testing.T) {
 	if err := errors.Join(reader.Close(), command.Run(), writer.Close()); err != nil {
 		t.Fatal(err)
 	}
-	if !strings.Contains(load(t, beside(scenario, "junit")), `tests="2"`) || strings.Count(load(t, beside(scenario, "trace")), "azsim-trace") != 2 {
+	if !strings.Contains(load(t, beside(scenario, "junit")), `tests="2"`) ||
+		strings.Count(load(t, beside(scenario, "trace")), "azsim-trace") != 2 {
 		t.Error("the files do not hold both runs")
 	}
 }

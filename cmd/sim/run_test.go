@@ -29,7 +29,8 @@ func TestList(t *testing.T) {
 	sim(t, "list").want(t, exitPassed, defaultScenario, "no-debounce")
 	list := gjson.Parse(sim(t, "list", "--json").want(t, exitPassed).stdout)
 	for _, d := range list.Get("defects").Array() {
-		if !list.Get(`scenarios.#(name=="`+d.Get("scenario").Str+`").summary`).Exists() || d.Get("upstream").Str == "" || d.Get("summary").Str == "" {
+		if !list.Get(`scenarios.#(name=="`+d.Get("scenario").Str+`").summary`).Exists() ||
+			d.Get("upstream").Str == "" || d.Get("summary").Str == "" {
 			t.Errorf("the defect is incomplete, or its scenario is not listed: %s", d.Raw)
 		}
 	}
@@ -47,7 +48,8 @@ func TestManifestComesUpAndGoes(t *testing.T) {
 	piped := simCommand(t, "run", "/dev/stdin", "--env-file", save(t, "values.env", "export CLUSTER='blue'\n"))
 	piped.Stdin = strings.NewReader(clusterManifest(t))
 	r := finish(t, piped).want(t, exitPassed,
-		"PUT virtualMachineScaleSets/blue-mp-0 started", "Succeeded running", "resourceGroups/blue deleted", "ARM requests", "Throttled (429)", "PASS stdin (seed 1)")
+		"PUT virtualMachineScaleSets/blue-mp-0 started", "Succeeded running",
+		"resourceGroups/blue deleted", "ARM requests", "Throttled (429)", "PASS stdin (seed 1)")
 	if ready := regexp.MustCompile(`(?m)^blue-\S+ +blue-\S+ +Ready at`).FindAllString(r.stdout, -1); len(ready) != 3 {
 		t.Errorf("want three Machines with Ready Nodes:\n%s", r.stdout)
 	}
@@ -87,8 +89,11 @@ func TestSeveralScenariosAndTheirFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	junit, trace, html := beside(failing, "new/r.xml"), beside(failing, "t.jsonl"), beside(failing, "t.html")
-	sim(t, "run", filepath.Dir(failing), "--junit", junit, "--trace", trace, "--html", html).want(t, exitFailed, "FAIL a ", "PASS b ", "1 passed, 1 failed")
-	for path, want := range map[string]string{junit: `tests="2" failures="1"`, html: "<title>FAIL a</title>", trace: `{"format":"azsim-trace","version":1,"scenario":"b"`} {
+	sim(t, "run", filepath.Dir(failing), "--junit", junit, "--trace", trace, "--html",
+		html).want(t, exitFailed, "FAIL a ", "PASS b ", "1 passed, 1 failed")
+	for path, want := range map[string]string{
+		junit: `tests="2" failures="1"`, html: "<title>FAIL a</title>", trace: `{"format":"azsim-trace","version":1,"scenario":"b"`,
+	} {
 		if !strings.Contains(load(t, path), want) {
 			t.Errorf("%s lacks %s", path, want)
 		}
@@ -104,12 +109,14 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		return gjson.Get(sim(t, "run", path, "--json", "--env-file", save(t, "v.env", env)).want(t, exitPassed).stdout, "digest").Str
 	}
 	windows := func(text string) string {
-		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(strings.TrimSpace(text), "\n", "\r\n"))
+		wide, _ := unicode.UTF16(unicode.LittleEndian,
+			unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(strings.TrimSpace(text), "\n", "\r\n"))
 		return wide
 	}
 	script, manifest := strings.Replace(brief, "cluster.yaml", "mine.yaml", 1), clusterManifest(t)
 	clean := digest(script, manifest, "CLUSTER=blue\n")
-	messy := digest(windows(strings.NewReplacer(" ", "\t", "\n", "  \n").Replace(script)), windows("---\n# none\n---\n"+manifest+"---\n"), "\uFEFFexport CLUSTER=\"blue\" # a comment")
+	messy := digest(windows(strings.NewReplacer(" ", "\t", "\n", "  \n").Replace(script)),
+		windows("---\n# none\n---\n"+manifest+"---\n"), "\uFEFFexport CLUSTER=\"blue\" # a comment")
 	if clean != messy {
 		t.Errorf("digests %s and %s", clean, messy)
 	}
@@ -122,9 +129,11 @@ func TestBadInput(t *testing.T) {
 		args []string
 		want string
 	}{
-		"missing file":         {[]string{"nowhere.yaml"}, "nowhere.yaml: no such file"},
-		"bad YAML":             {[]string{save(t, "m.yaml", cluster+"a\n\tspec: {}\n")}, "m.yaml:5: "},
-		"bad field":            {[]string{save(t, "m.yaml", strings.Replace(clusterManifest(t), "vmSize:", "vmSize: 7\n      #", 1))}, "vmSize"},
+		"missing file": {[]string{"nowhere.yaml"}, "nowhere.yaml: no such file"},
+		"bad YAML":     {[]string{save(t, "m.yaml", cluster+"a\n\tspec: {}\n")}, "m.yaml:5: "},
+		"bad field": {[]string{
+			save(t, "m.yaml", strings.Replace(clusterManifest(t), "vmSize:", "vmSize: 7\n      #", 1)),
+		}, "vmSize"},
 		"unset variable":       {[]string{save(t, "m.yaml", cluster+"${NOT_SET}\n")}, "m.yaml:4: "},
 		"unknown scenario":     {[]string{"machinepool-lifecycel"}, "machinepool-lifecycle"},
 		"script typo":          {[]string{good, save(t, "s.txtar", "advance 1s\nadvnace 1s\n")}, `s.txtar:2: unknown command "advnace"`},
@@ -157,7 +166,8 @@ func TestBadInput(t *testing.T) {
 
 func TestOutputThatCannotBeWritten(t *testing.T) {
 	path := save(t, "brief.txtar", brief)
-	if r := sim(t, "run", path, "--html", filepath.Join(path, "x.html")).want(t, exitEnvironment, "cannot write", "not a directory"); r.stdout != "" {
+	if r := sim(t, "run", path, "--html", filepath.Join(path, "x.html")).want(t,
+		exitEnvironment, "cannot write", "not a directory"); r.stdout != "" {
 		t.Errorf("the run went ahead:\n%s", r.stdout)
 	}
 

@@ -53,7 +53,8 @@ func TestParseConfig(t *testing.T) {
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
-			got, err := autoscaler.ParseConfig([]byte(`{"subscriptionId": "s", "resourceGroup": "g", `+test.json+`}`), lookupIn(test.variables))
+			got, err := autoscaler.ParseConfig([]byte(`{"subscriptionId": "s", "resourceGroup": "g", `+test.json+`}`),
+				lookupIn(test.variables))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -81,7 +82,10 @@ func TestParseConfigRefuses(t *testing.T) {
 		{json: target + `, "vmType": "standard"}`, want: `vmType "standard"`},
 		{json: target + `, "cloud": "Mars"}`, want: `cloud "Mars"`},
 		{json: target + `, "useManagedIdentityExtension": true, "useWorkloadIdentityExtension": true}`, want: "exclude each other"},
-		{json: target + "}", variables: map[string]string{"AZURE_ENABLE_FORCE_DELETE": "yes"}, want: "AZURE_ENABLE_FORCE_DELETE=yes: want true or false"},
+		{
+			json: target + "}", variables: map[string]string{"AZURE_ENABLE_FORCE_DELETE": "yes"},
+			want: "AZURE_ENABLE_FORCE_DELETE=yes: want true or false",
+		},
 		{json: target + "}", variables: map[string]string{"AZURE_VMSS_CACHE_TTL": "1m"}, want: "whole number of seconds"},
 	}
 	for _, test := range tests {

@@ -139,7 +139,8 @@ func (s *ScaleSet) submitDeletion(ctx context.Context, victims batch) (deleteOpe
 	ctx, cancel := deletion.submitting(ctx)
 	defer cancel()
 	submit := func(force *bool) (err error) {
-		deletion.poller, err = s.client.compute.NewVirtualMachineScaleSetsClient().BeginDeleteInstances(ctx, s.client.config.ResourceGroup, s.name,
+		deletion.poller, err = s.client.compute.NewVirtualMachineScaleSetsClient().BeginDeleteInstances(ctx,
+			s.client.config.ResourceGroup, s.name,
 			armcompute.VirtualMachineScaleSetVMInstanceRequiredIDs{InstanceIDs: to.SliceOfPtrs(victims.ids...)},
 			&armcompute.VirtualMachineScaleSetsClientBeginDeleteInstancesOptions{ForceDeletion: force})
 		return err

@@ -72,7 +72,9 @@ func TestForceDelete(t *testing.T) {
 		w.wantError(w.deleteNodes("0"), "429")
 		w.wantWrites(forced)
 	})
-	for _, model := range []map[string]any{{"sku.name": "Standard_F72s_v2"}, {"properties.hostGroup.id": groupID + "/providers/Microsoft.Compute/hostGroups/h"}} {
+	for _, model := range []map[string]any{
+		{"sku.name": "Standard_F72s_v2"}, {"properties.hostGroup.id": groupID + "/providers/Microsoft.Compute/hostGroups/h"},
+	} {
 		setup{config: force, model: model}.run(t, func(w *world) {
 			w.must(w.deleteNodes("0"))
 			w.wantWrites(plain)

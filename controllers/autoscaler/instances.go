@@ -111,10 +111,11 @@ func (s *ScaleSet) listFlexible(ctx context.Context) ([]report, error) {
 	if !s.client.config.FlexibleNodes {
 		return nil, errors.New("a flexible scale set needs enableVmssFlexNodes")
 	}
-	pager := s.client.compute.NewVirtualMachinesClient().NewListPager(s.client.config.ResourceGroup, &armcompute.VirtualMachinesClientListOptions{
-		Filter: ptr.To(fmt.Sprintf("'virtualMachineScaleSet/id' eq '%s'", ptr.Deref(s.model.ID, ""))),
-		Expand: ptr.To(armcompute.ExpandTypeForListVMsInstanceView),
-	})
+	pager := s.client.compute.NewVirtualMachinesClient().NewListPager(s.client.config.ResourceGroup,
+		&armcompute.VirtualMachinesClientListOptions{
+			Filter: ptr.To(fmt.Sprintf("'virtualMachineScaleSet/id' eq '%s'", ptr.Deref(s.model.ID, ""))),
+			Expand: ptr.To(armcompute.ExpandTypeForListVMsInstanceView),
+		})
 	return collect(ctx, pager, func(page armcompute.VirtualMachinesClientListResponse) (reports []report) {
 		for _, vm := range page.Value {
 			properties := ptr.Deref(vm.Properties, armcompute.VirtualMachineProperties{})
@@ -164,7 +165,9 @@ func (s *ScaleSet) interpret(r report, previous Instance) Instance {
 		neverRan := !r.isPowered() || s.client.options.Defects.Has(defect.FailedMeansNotCreated)
 		if config.FastDeleteOnFailedProvisioning && neverRan {
 			instance.State = Creating
-			instance.Failure = &Failure{OutOfResources: true, Code: "provisioning-state-failed", Message: "Azure failed to provision the instance"}
+			instance.Failure = &Failure{
+				OutOfResources: true, Code: "provisioning-state-failed", Message: "Azure failed to provision the instance",
+			}
 		}
 	}
 	if messages := r.bootstrapErrors(); config.DetailedCSEMessage && len(messages) > 0 {

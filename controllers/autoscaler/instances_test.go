@@ -60,8 +60,12 @@ func TestDetailedCSEMessage(t *testing.T) {
 	}}}
 	for detailed, want := range map[bool]string{false: " Running", true: " Creating:VMExtensionProvisioningFailed"} {
 		// The instance is Failed but runs, so fast deletion alone leaves it be.
-		setup{model: script, config: autoscaler.Config{DetailedCSEMessage: detailed, FastDeleteOnFailedProvisioning: true}}.run(t, func(w *world) {
-			w.inject(fakearm.Rule{Method: "PUT", Effect: fakearm.FailOperation, Code: "VMExtensionProvisioningError", Message: "exit status 50"})
+		setup{
+			model: script, config: autoscaler.Config{DetailedCSEMessage: detailed, FastDeleteOnFailedProvisioning: true},
+		}.run(t, func(w *world) {
+			w.inject(fakearm.Rule{
+				Method: "PUT", Effect: fakearm.FailOperation, Code: "VMExtensionProvisioningError", Message: "exit status 50",
+			})
 			w.must(w.set.IncreaseSize(w.Context(), 1))
 			time.Sleep(4 * time.Minute)
 			if failure := w.wantStates(allRunning + want)[4].Failure; detailed && !strings.Contains(failure.Message, "exit status 50") {

@@ -63,7 +63,8 @@ func (s *ScaleSet) TemplateNode(ctx context.Context) (*corev1.Node, error) {
 func (c *Client) capabilities(ctx context.Context, location, size string) (map[string]string, error) {
 	if c.sizes[location] == nil {
 		pager := c.compute.NewResourceSKUsClient().NewListPager(&armcompute.ResourceSKUsClientListOptions{Filter: ptr.To("location eq '" + location + "'")})
-		sizes, err := collect(ctx, pager, func(page armcompute.ResourceSKUsClientListResponse) []*armcompute.ResourceSKU { return page.Value })
+		sizes, err := collect(ctx, pager,
+			func(page armcompute.ResourceSKUsClientListResponse) []*armcompute.ResourceSKU { return page.Value })
 		if err != nil {
 			return nil, fmt.Errorf("listing VM sizes: %w", err)
 		}

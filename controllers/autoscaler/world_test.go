@@ -112,7 +112,8 @@ func (w *world) Do(request *policy.Request) (*http.Response, error) {
 // outside sends a request behind the client's back.
 func (w *world) outside(method, id, body string) {
 	w.Helper()
-	request, err := http.NewRequestWithContext(context.Background(), method, "https://"+fakearm.Host+id+"?api-version=2024-03-01", strings.NewReader(body))
+	request, err := http.NewRequestWithContext(context.Background(), method,
+		"https://"+fakearm.Host+id+"?api-version=2024-03-01", strings.NewReader(body))
 	w.must(err)
 	request.Header.Set("Content-Type", "application/json")
 	reply, err := w.azure.Outsider().RoundTrip(request)

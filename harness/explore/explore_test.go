@@ -113,7 +113,8 @@ func TestSeedsCountFromOneAndLeaveOutAKind(t *testing.T) {
 
 func TestCrashesTriesBothSidesOfEachWrite(t *testing.T) {
 	report, err := explore.Crashes(t.Context(), reserving(t, fixedName), "reserver", explore.Options{})
-	if err != nil || report.Failure != nil || report.Runs != 5 || report.Fired[harness.FaultCrashBefore] != 2 || report.Fired[harness.FaultCrashAfter] != 2 {
+	if err != nil || report.Failure != nil || report.Runs != 5 ||
+		report.Fired[harness.FaultCrashBefore] != 2 || report.Fired[harness.FaultCrashAfter] != 2 {
 		t.Errorf("got %+v, %v; want five passes, with two crashes on each side", report, err)
 	}
 
@@ -122,7 +123,8 @@ func TestCrashesTriesBothSidesOfEachWrite(t *testing.T) {
 	if err != nil || report.Failure == nil || !strings.HasSuffix(report.Failure.String(), "\n  fault crash-after reserver nth=1") {
 		t.Errorf("got %v, %v; want the crash after the PUT", report.Failure, err)
 	}
-	if _, err := explore.Crashes(t.Context(), leaky, "nobody", explore.Options{}); err == nil || !strings.Contains(err.Error(), "[reserver]") {
+	if _, err := explore.Crashes(t.Context(), leaky, "nobody", explore.Options{}); err == nil ||
+		!strings.Contains(err.Error(), "[reserver]") {
 		t.Errorf("got %v; want the names of the processes", err)
 	}
 }

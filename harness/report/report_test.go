@@ -131,7 +131,8 @@ func TestCrashesAndFailedPollsAreCausesHoweverOld(t *testing.T) {
 			reporttest.Request("DELETE", fmt.Sprint(reporttest.ScaleSet, "/virtualMachines/", i), "", 202, ""))
 	}
 	text := written(t, run.WriteFailure)
-	if !strings.Contains(text, "GET operations/ours 200 Failed Capacity") || !strings.Contains(text, "CRASHED") || strings.Count(text, "GET") != 2 {
+	if !strings.Contains(text, "GET operations/ours 200 Failed Capacity") ||
+		!strings.Contains(text, "CRASHED") || strings.Count(text, "GET") != 2 {
 		t.Error(text)
 	}
 }
@@ -142,7 +143,8 @@ func logLine(process, line string) trace.Event {
 
 func TestFailureShowsTheLogsThatMatter(t *testing.T) {
 	run := &report.Run{Failure: &report.Failure{Invariant: "no-panic", Message: "operator panicked"}}
-	reporttest.Extend(run, logLine("bystander", "all is well"), logLine("helper", "level=error msg=lost"), logLine("operator", "panic: no map"))
+	reporttest.Extend(run, logLine("bystander", "all is well"),
+		logLine("helper", "level=error msg=lost"), logLine("operator", "panic: no map"))
 	for i := range 9 {
 		reporttest.Extend(run, logLine("operator", fmt.Sprint("frame ", i)))
 	}
@@ -238,7 +240,8 @@ status.old 1 ->
 
 func TestNoOutputHoldsASecretOrAControlCharacter(t *testing.T) {
 	run := reporttest.Run()
-	run.Trace = append(run.Trace, reporttest.Write("Secret", "secrets", "s", `{"data":{"a":"b2xkIHZhbHVl"}}`, `{"data":{"a":"bmV3IHZhbHVl"}}`))
+	run.Trace = append(run.Trace, reporttest.Write("Secret", "secrets", "s",
+		`{"data":{"a":"b2xkIHZhbHVl"}}`, `{"data":{"a":"bmV3IHZhbHVl"}}`))
 	told := "held-by-no-Secret"
 	run.Trace = append(run.Trace, trace.Event{Kind: trace.KindSecret, Secret: &told}, trace.Event{Kind: trace.KindLog, Detail: told})
 	run.Failure.Message += "; it read " + told + " and " + reporttest.Password + "\x1b[2J"
@@ -251,7 +254,9 @@ func TestNoOutputHoldsASecretOrAControlCharacter(t *testing.T) {
 	}
 	encoded := base64.StdEncoding.EncodeToString([]byte(reporttest.Password))
 	for name, text := range outputs {
-		for _, unwanted := range []string{told, reporttest.Password, encoded, reporttest.CustomData, "b2xkIHZhbHVl", "bmV3IHZhbHVl", "\x1b"} {
+		for _, unwanted := range []string{
+			told, reporttest.Password, encoded, reporttest.CustomData, "b2xkIHZhbHVl", "bmV3IHZhbHVl", "\x1b",
+		} {
 			if strings.Contains(text, unwanted) {
 				t.Errorf("the %s holds %q", name, unwanted)
 			}

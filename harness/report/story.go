@@ -109,7 +109,8 @@ func (n *Narrator) story(e trace.Event) string {
 	case trace.KindReconciled:
 		tell = e.Outcome == trace.OutcomePanic
 	case trace.KindARM:
-		tell = describe.Throttled(e) || n.realAzure && e.IsWrite() || e.IsWrite() && describe.Refused(e) && n.news(e.Verb+e.Object, e.Outcome)
+		tell = describe.Throttled(e) || n.realAzure && e.IsWrite() ||
+			e.IsWrite() && describe.Refused(e) && n.news(e.Verb+e.Object, e.Outcome)
 	}
 	if !tell {
 		return ""

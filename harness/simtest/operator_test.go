@@ -170,7 +170,8 @@ func standbyTakesOver(w *simtest.World) {
 	g.Consistently(get(w, object), time.Minute, time.Second).Should(HaveField("Data", HaveKeyWithValue("leader", leader)))
 
 	w.Must(w.Crash(leader))
-	g.Consistently(get(w, object), 10*time.Second, time.Second).Should(HaveField("Data", HaveKeyWithValue("leader", leader)), "the lease lasts 15s")
+	g.Consistently(get(w, object), 10*time.Second,
+		time.Second).Should(HaveField("Data", HaveKeyWithValue("leader", leader)), "the lease lasts 15s")
 	g.Eventually(get(w, object), 15*time.Second, time.Second).Should(HaveField("Data", HaveKeyWithValue("leader", standby)))
 
 	// A leader that cannot renew its lease exits.
@@ -202,7 +203,8 @@ func recordersWriteEvents(w *simtest.World) {
 	w.Must(errors.Join(w.Client().List(w.Context(), &current), w.Client().List(w.Context(), &older)))
 	g := NewWithT(w)
 	g.Expect(current.Items).To(ContainElements(HaveField("Reason", "First"), HaveField("Reason", "Second")))
-	g.Expect(older.Items).To(ContainElements(HaveField("Reason", "OldFirst"), And(HaveField("Reason", "OldSecond"), HaveField("Count", int32(2)))))
+	g.Expect(older.Items).To(ContainElements(HaveField("Reason", "OldFirst"),
+		And(HaveField("Reason", "OldSecond"), HaveField("Count", int32(2)))))
 }
 
 func appliesAndWatchesMetadata(w *simtest.World) {
@@ -223,7 +225,8 @@ func appliesAndWatchesMetadata(w *simtest.World) {
 	w.Must(c.Create(ctx, owner))
 	g.Eventually(get(w, deployment), time.Minute).Should(hasTwoReplicas)
 
-	rival := applyapps.Deployment("a", metav1.NamespaceDefault).WithLabels(map[string]string{"by": "rival"}).WithSpec(applyapps.DeploymentSpec().WithReplicas(5))
+	rival := applyapps.Deployment("a",
+		metav1.NamespaceDefault).WithLabels(map[string]string{"by": "rival"}).WithSpec(applyapps.DeploymentSpec().WithReplicas(5))
 	g.Expect(c.Apply(ctx, rival, client.FieldOwner("rival"))).To(Satisfy(apierrors.IsConflict))
 	w.Must(c.Apply(ctx, rival, client.FieldOwner("rival"), client.ForceOwnership))
 	g.Eventually(get(w, deployment), time.Minute).Should(And(hasTwoReplicas, HaveField("Labels", HaveKey("by"))))

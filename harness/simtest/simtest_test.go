@@ -119,7 +119,8 @@ func TestEveryWayOfFailingFailsOnlyTheRun(t *testing.T) {
 		"Timed out after 3600.000s": func(w *simtest.World) { NewWithT(w).Eventually(w.Seed, time.Hour, time.Minute).Should(BeZero()) },
 		"\n  assignment to entry":   func(*simtest.World) { map[int]int(nil)[0] = 1 }, //nolint:staticcheck // the panic is the point
 	} {
-		NewWithT(t).Expect(outputOf(t, func(t simtest.T) { sim.Run(t, test) })).To(And(ContainSubstring(want), ContainSubstring("replay: AZSIM_SEED=1 go test")))
+		NewWithT(t).Expect(outputOf(t, func(t simtest.T) { sim.Run(t, test) })).To(And(ContainSubstring(want),
+			ContainSubstring("replay: AZSIM_SEED=1 go test")))
 	}
 }
 
@@ -185,6 +186,7 @@ var _ = ginkgo.Describe("Under Ginkgo", func() {
 	ginkgo.It("Expect fails the run (only)", func() {
 		Expect(outputOf(ginkgo.GinkgoT(), func(t simtest.T) {
 			sim.Run(t, func(w *simtest.World) { Expect(w.Seed()).To(BeZero()) })
-		})).To(And(ContainSubstring("to be zero-valued\n  at simtest_test.go:"), ContainSubstring(`'-ginkgo.focus=Under Ginkgo Expect fails the run \(only\)$'`)))
+		})).To(And(ContainSubstring("to be zero-valued\n  at simtest_test.go:"),
+			ContainSubstring(`'-ginkgo.focus=Under Ginkgo Expect fails the run \(only\)$'`)))
 	})
 })

@@ -49,7 +49,8 @@ var edits = []edit{
 
 	// The collector runs between steps, whatever the program asks for.
 	follow("runtime/mgc.go", "func GC() {", "if !lockstepCollecting { return }"),
-	replace("runtime/mgc.go", "return gcController.heapLive.Load() >= trigger", "return gcController.heapLive.Load() >= max(trigger, lockstepCeiling)"),
+	replace("runtime/mgc.go", "return gcController.heapLive.Load() >= trigger",
+		"return gcController.heapLive.Load() >= max(trigger, lockstepCeiling)"),
 	override("runtime/mgcscavenge.go", "func (s *scavengerState) wake()", "return"),
 
 	// The playground's clock, without its framing of standard output.
@@ -70,7 +71,8 @@ var edits = []edit{
 	replace("runtime/panic.go", "\tp.recovered = true\n", "\tp.recovered = true; LockstepRecovered(p.arg)\n"),
 
 	// Files, and who the process is.
-	follow("syscall/syscall.go", "func BytePtrFromString(s string) (*byte, error) {", `if s != "" && s[0] == '/' { return lockstepPath(s) }`),
+	follow("syscall/syscall.go", "func BytePtrFromString(s string) (*byte, error) {",
+		`if s != "" && s[0] == '/' { return lockstepPath(s) }`),
 	follow("syscall/syscall_linux.go", "func Syscall(trap, a1, a2, a3 uintptr) (r1, r2 uintptr, err Errno) {",
 		"if trap == SYS_INOTIFY_ADD_WATCH { return lockstepWatch() }"),
 	override("os/getwd.go", "func Getwd() (dir string, err error)", "return syscall.LockstepGetwd()"),
@@ -98,8 +100,10 @@ var edits = []edit{
 		"return lockstepDial(network, address)"),
 	override("net/dial.go", "func (lc *ListenConfig) Listen(ctx context.Context, network, address string) (Listener, error)",
 		"return lockstepListen(network, address)"),
-	override("net/lookup_unix.go", "lookupHost(ctx context.Context, host string) (addrs []string, err error)", "return lockstepLookupHost(host)"),
-	override("net/lookup_unix.go", "lookupIP(ctx context.Context, network, host string) (addrs []IPAddr, err error)", "return lockstepLookupIP(host)"),
+	override("net/lookup_unix.go", "lookupHost(ctx context.Context, host string) (addrs []string, err error)",
+		"return lockstepLookupHost(host)"),
+	override("net/lookup_unix.go", "lookupIP(ctx context.Context, network, host string) (addrs []IPAddr, err error)",
+		"return lockstepLookupIP(host)"),
 	override("net/dnsclient_unix.go", "qtype dnsmessage.Type, conf *dnsConfig) (dnsmessage.Parser, string, error)",
 		`return dnsmessage.Parser{}, "", lockstepNoSuchHost(name)`),
 	override("net/interface.go", "func Interfaces() ([]Interface, error)", "return nil, nil"),

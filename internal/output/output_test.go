@@ -37,7 +37,8 @@ func TestAFailedWriteLeavesTheOldFileAndNothingElse(t *testing.T) {
 
 func TestALinkIsFollowed(t *testing.T) {
 	target, link := filepath.Join(t.TempDir(), "target"), filepath.Join(t.TempDir(), "link")
-	if err := errors.Join(WriteFile(target, []byte("old"), 0o666), os.Symlink(target, link), WriteFile(link, []byte("new"), 0o666)); err != nil {
+	if err := errors.Join(WriteFile(target, []byte("old"), 0o666),
+		os.Symlink(target, link), WriteFile(link, []byte("new"), 0o666)); err != nil {
 		t.Fatal(err)
 	}
 	wantContent(t, target, "new")

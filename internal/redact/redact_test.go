@@ -12,17 +12,22 @@ func TestDocument(t *testing.T) {
 		name, body, want string
 		secret           bool
 	}{
-		{"a Secret's values", `{"metadata":{"name":"s"},"data":{"a":"eA=="},"stringData":{"b":"y"}}`, `{"metadata":{"name":"s"},"data":{"a":"#"},"stringData":{"b":"#"}}`, true},
-		{"a JSON patch to a Secret", `[{"op":"add","path":"/data","value":{"a":"eA=="}}]`, `[{"op":"add","path":"/data","value":{"a":"#"}}]`, true},
+		{"a Secret's values", `{"metadata":{"name":"s"},"data":{"a":"eA=="},"stringData":{"b":"y"}}`,
+			`{"metadata":{"name":"s"},"data":{"a":"#"},"stringData":{"b":"#"}}`, true},
+		{"a JSON patch to a Secret", `[{"op":"add","path":"/data","value":{"a":"eA=="}}]`,
+			`[{"op":"add","path":"/data","value":{"a":"#"}}]`, true},
 		{"a Secret in YAML", "data:\n  a: eA==\n", `"#"`, true},
-		{"kubectl's copy of a Secret", `{"kubectl.kubernetes.io/last-applied-configuration":"{}"}`, `{"kubectl.kubernetes.io/last-applied-configuration":"#"}`, true},
+		{"kubectl's copy of a Secret", `{"kubectl.kubernetes.io/last-applied-configuration":"{}"}`,
+			`{"kubectl.kubernetes.io/last-applied-configuration":"#"}`, true},
 		{"a ConfigMap's values", `{"data":{"a":"x"}}`, `{"data":{"a":"x"}}`, false},
-		{"a VM", `{"osProfile": {"adminPassword": "p", "customData": "c", "adminUsername": "u"}}`, `{"osProfile":{"adminPassword":"#","customData":"#","adminUsername":"u"}}`, false},
+		{"a VM", `{"osProfile": {"adminPassword": "p", "customData": "c", "adminUsername": "u"}}`,
+			`{"osProfile":{"adminPassword":"#","customData":"#","adminUsername":"u"}}`, false},
 		{"an extension", `{"protectedSettings":{"command":["x"],"n":1}}`, `{"protectedSettings":{"command":["#"],"n":1}}`, false},
 		{"AKS credentials", `{"kubeconfigs":[{"value":"x"}]}`, `{"kubeconfigs":[{"value":"#"}]}`, false},
 		{"a variable", `{"name":"AZURE_CLIENT_SECRET","value":"x"}`, `{"name":"AZURE_CLIENT_SECRET","value":"#"}`, false},
 		{"a JSON patch", `[{"path":"/spec/token","value":"x"}]`, `[{"path":"/spec/token","value":"#"}]`, false},
-		{"references to Secrets", `{"clientSecret":{"name":"s"},"dataSecretName":"s"}`, `{"clientSecret":{"name":"s"},"dataSecretName":"s"}`, false},
+		{"references to Secrets", `{"clientSecret":{"name":"s"},"dataSecretName":"s"}`,
+			`{"clientSecret":{"name":"s"},"dataSecretName":"s"}`, false},
 		{"a token in a command", `{"run":["join abcdef.0123456789abcdef"]}`, `{"run":["join #"]}`, false},
 	} {
 		got := string(new(redact.Redactor).Document([]byte(test.body), test.secret))

@@ -91,7 +91,8 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			t.Fatalf("%q: %v", Format(file), err)
 		}
-		positions := cmp.Options{cmpopts.IgnoreFields(Line{}, "Text", "Number"), cmpopts.IgnoreFields(Attachment{}, "FirstLine"), cmpopts.EquateEmpty()}
+		positions := cmp.Options{cmpopts.IgnoreFields(Line{}, "Text", "Number"),
+			cmpopts.IgnoreFields(Attachment{}, "FirstLine"), cmpopts.EquateEmpty()}
 		if diff := cmp.Diff(file, again, positions); diff != "" {
 			t.Error(diff)
 		}

@@ -84,7 +84,8 @@ func (t *transport) admit(request *http.Request, body string) (*outbound, error)
 	case t.closed:
 		return nil, errClosed
 	case request.URL.Scheme != t.endpoint.Scheme || host(request.URL) != host(t.endpoint):
-		return nil, fmt.Errorf("%s to %s://%s is refused: this run talks only to %s", request.Method, request.URL.Scheme, request.URL.Host, t.endpoint.Host)
+		return nil, fmt.Errorf("%s to %s://%s is refused: this run talks only to %s",
+			request.Method, request.URL.Scheme, request.URL.Host, t.endpoint.Host)
 	}
 	out, err := t.guard.admit(request.Method, request.URL.Path, body)
 	if err != nil {

@@ -38,7 +38,9 @@ func get(id string) func(*testing.T, *Operations) error {
 }
 
 func found(state string) exchange {
-	return exchange{request: "GET vm", status: 200, body: `{"etag":"7",` + ownedTag + `,"properties":{"provisioningState":"` + state + `"}}`}
+	return exchange{
+		request: "GET vm", status: 200, body: `{"etag":"7",` + ownedTag + `,"properties":{"provisioningState":"` + state + `"}}`,
+	}
 }
 
 func polled(status string) exchange {
@@ -78,7 +80,12 @@ func TestFutures(t *testing.T) {
 			{do: ensure, sends: []exchange{found("Succeeded")}, outcome: "done"},
 		},
 		"a quick operation needs none": {
-			{do: ensure, sends: []exchange{absent, {request: "PUT vm", status: 201, operation: true}, polled("InProgress"), polled("Succeeded"), found("Succeeded")}, outcome: "done"},
+			{
+				do: ensure, sends: []exchange{
+					absent, {request: "PUT vm", status: 201, operation: true},
+					polled("InProgress"), polled("Succeeded"), found("Succeeded"),
+				}, outcome: "done",
+			},
 		},
 		"a failed one is cleared, and the write repeated": {
 			creation,
@@ -110,7 +117,11 @@ func TestFutures(t *testing.T) {
 			{do: remove, sends: []exchange{absent, {request: "DELETE vm", status: 204}}, outcome: "done"},
 		},
 		"a refused force is dropped": {
-			{do: remove, sends: []exchange{found("Succeeded"), refused("DELETE vm", 409, "OperationNotAllowed", ""), deletion}, outcome: "15s", future: "DELETE"},
+			{
+				do: remove, sends: []exchange{
+					found("Succeeded"), refused("DELETE vm", 409, "OperationNotAllowed", ""), deletion,
+				}, outcome: "15s", future: "DELETE",
+			},
 		},
 		"an error is not absence": {{do: ensure, sends: []exchange{{request: "GET vm", status: 500}}, outcome: "error"}},
 		"someone else's resource is neither repaired nor deleted": {
@@ -136,7 +147,10 @@ func TestRetryAfter(t *testing.T) {
 		"it holds a poll, and the future stays": {
 			creation,
 			{after: 4 * time.Second, do: ensure, outcome: "6s", future: "PUT"},
-			{after: later, do: ensure, sends: []exchange{refused("GET op", 429, "OperationNotAllowed", "40")}, outcome: "40s", future: "PUT"},
+			{
+				after: later, do: ensure, sends: []exchange{refused("GET op", 429, "OperationNotAllowed", "40")},
+				outcome: "40s", future: "PUT",
+			},
 		},
 		"it may be a date": {
 			{do: ensure, sends: []exchange{refused("GET vm", 503, "ServerBusy", "Sat, 01 Jan 2000 00:00:30 GMT")}, outcome: "30s"},
@@ -168,7 +182,9 @@ func TestUpdateIsConditional(t *testing.T) {
 		_, err := Ensure(t.Context(), o, want)
 		return err
 	}
-	last := play(t, pass{do: update, sends: []exchange{found("Succeeded"), {request: "PUT vm", status: http.StatusPreconditionFailed}}, outcome: "error"})
+	last := play(t, pass{
+		do: update, sends: []exchange{found("Succeeded"), {request: "PUT vm", status: http.StatusPreconditionFailed}}, outcome: "error",
+	})
 	if got := last.Header.Get("If-Match"); got != "7" {
 		t.Errorf("If-Match = %q; want the etag that was read, 7", got)
 	}

@@ -48,9 +48,12 @@ func (s *script) Do(req *http.Request) (*http.Response, error) {
 	}
 	header := http.Header{"Retry-After": {next.retryAfter}}
 	if next.operation {
-		header.Set("Azure-AsyncOperation", "https://management.azure.com/subscriptions/s/providers/Microsoft.Compute/locations/l/operations/op")
+		header.Set("Azure-AsyncOperation",
+			"https://management.azure.com/subscriptions/s/providers/Microsoft.Compute/locations/l/operations/op")
 	}
-	return &http.Response{Request: req, StatusCode: next.status, Header: header, Body: io.NopCloser(strings.NewReader(cmp.Or(next.body, "{}")))}, nil
+	return &http.Response{
+		Request: req, StatusCode: next.status, Header: header, Body: io.NopCloser(strings.NewReader(cmp.Or(next.body, "{}"))),
+	}, nil
 }
 
 // pass is one reconcile: what it must send, and how it must end.
@@ -84,7 +87,8 @@ func play(t *testing.T, passes ...pass) *http.Request {
 		}
 		future, _ := o.Future(vm)
 		if outcome != p.outcome || future.Type != p.future || len(server.expected) > 0 {
-			t.Fatalf("pass %d: %s (%v), future %q, never sent %v; want %s, future %q", i, outcome, err, future.Type, server.expected, p.outcome, p.future)
+			t.Fatalf("pass %d: %s (%v), future %q, never sent %v; want %s, future %q",
+				i, outcome, err, future.Type, server.expected, p.outcome, p.future)
 		}
 	}
 	return server.last

@@ -23,7 +23,8 @@ func TestIDs(t *testing.T) {
 }
 
 func TestTags(t *testing.T) {
-	got := MissingTags(map[string]string{"TEAM": "blue", "cost": "1", "policy": "x"}, map[string]string{"team": "blue", "cost": "2", "new": ""})
+	got := MissingTags(map[string]string{"TEAM": "blue", "cost": "1", "policy": "x"},
+		map[string]string{"team": "blue", "cost": "2", "new": ""})
 	if want := map[string]string{"cost": "2", "new": ""}; !maps.Equal(got, want) {
 		t.Errorf("missing %v; want %v", got, want)
 	}

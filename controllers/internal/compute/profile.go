@@ -92,7 +92,10 @@ func SpotOf(vm *infrav1.VirtualMachine) Spot {
 	if options == nil {
 		return Spot{}
 	}
-	spot := Spot{Priority: new(armcompute.VirtualMachinePriorityTypesSpot), EvictionPolicy: Enum[armcompute.VirtualMachineEvictionPolicyTypes](options.EvictionPolicy)}
+	spot := Spot{
+		Priority:       new(armcompute.VirtualMachinePriorityTypesSpot),
+		EvictionPolicy: Enum[armcompute.VirtualMachineEvictionPolicyTypes](options.EvictionPolicy),
+	}
 	if options.MaxPrice != nil {
 		spot.Billing = &armcompute.BillingProfile{MaxPrice: new(options.MaxPrice.AsApproximateFloat64())}
 	}

@@ -71,7 +71,8 @@ func (r *Role) Assign(ctx context.Context, principal *string) error {
 		return err
 	}
 	// The scale set was made again and has a new principal. An assignment cannot be changed.
-	return requeue.Worst(r.scope.Ops.Delete(ctx, r.target, false), requeue.After(r.scope.Intervals.Requeue, "replacing the role assignment"))
+	return requeue.Worst(r.scope.Ops.Delete(ctx, r.target, false),
+		requeue.After(r.scope.Intervals.Requeue, "replacing the role assignment"))
 }
 
 // Revoke deletes the assignment. Its scope is usually wider than the resource group, which therefore does not take it along.

@@ -40,7 +40,9 @@ func Resolve(ctx context.Context, pass *loop.Pass, ref *infrav1.IdentityReferenc
 	if err != nil {
 		return credential.Identity{}, fmt.Errorf("AzureClusterIdentity %s: %w", identity.Name, err)
 	}
-	return credential.Identity{Type: spec.Type, TenantID: spec.TenantID, ClientID: spec.ClientID, Secret: string(secret.Data["clientSecret"])}, nil
+	return credential.Identity{
+		Type: spec.Type, TenantID: spec.TenantID, ClientID: spec.ClientID, Secret: string(secret.Data["clientSecret"]),
+	}, nil
 }
 
 // Hold adds to the identity a finalizer of the pass's object, whose own finalizer is given.
@@ -74,12 +76,16 @@ func edit(ctx context.Context, pass *loop.Pass, identity client.Object, prefix s
 	return pass.Client.Patch(ctx, identity, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }
 
-func get(ctx context.Context, pass *loop.Pass, reader client.Reader, ref *infrav1.IdentityReference) (*infrav1.AzureClusterIdentity, error) {
+func get(
+	ctx context.Context, pass *loop.Pass, reader client.Reader, ref *infrav1.IdentityReference,
+) (*infrav1.AzureClusterIdentity, error) {
 	if ref == nil {
 		return nil, requeue.Never("spec.identityRef is not set")
 	}
 	identity := &infrav1.AzureClusterIdentity{}
-	return identity, reader.Get(ctx, client.ObjectKey{Namespace: cmp.Or(ref.Namespace, pass.Object.GetNamespace()), Name: ref.Name}, identity)
+	return identity, reader.Get(ctx, client.ObjectKey{
+		Namespace: cmp.Or(ref.Namespace, pass.Object.GetNamespace()), Name: ref.Name,
+	}, identity)
 }
 
 func allows(ctx context.Context, reader client.Reader, allowed *infrav1.AllowedNamespaces, name string) (bool, error) {

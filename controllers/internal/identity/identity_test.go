@@ -11,7 +11,9 @@ import (
 )
 
 func TestAllowedNamespaces(t *testing.T) {
-	reader := fake.NewClientBuilder().WithObjects(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "dev", Labels: map[string]string{"team": "blue"}}}).Build()
+	reader := fake.NewClientBuilder().WithObjects(&corev1.Namespace{
+		ObjectMeta: metav1.ObjectMeta{Name: "dev", Labels: map[string]string{"team": "blue"}},
+	}).Build()
 	team := func(name string) *metav1.LabelSelector {
 		return &metav1.LabelSelector{MatchLabels: map[string]string{"team": name}}
 	}

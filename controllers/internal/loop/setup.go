@@ -57,9 +57,12 @@ func Setup[T client.Object](mgr ctrl.Manager, env *Env, kind Kind[T], watches ..
 	b := ctrl.NewControllerManagedBy(mgr).WithOptions(requeue.ControllerOptions()).
 		For(kind.New(), builder.WithPredicates(store.Edited()))
 	for _, watch := range append(watches, On(&clusterv1.Cluster{}, clusterView, nil)) {
-		b = b.Watches(watch.object, handler.EnqueueRequestsFromMapFunc(watch.mapper(env.Client, list)), builder.WithPredicates(watch.predicate))
+		b = b.Watches(watch.object, handler.EnqueueRequestsFromMapFunc(watch.mapper(env.Client, list)),
+			builder.WithPredicates(watch.predicate))
 	}
-	var r reconcile.Reconciler = &reconciler[T]{env: env, kind: kind, store: &store.Store[T]{Client: env.Client, Live: env.Live, New: kind.New}}
+	var r reconcile.Reconciler = &reconciler[T]{
+		env: env, kind: kind, store: &store.Store[T]{Client: env.Client, Live: env.Live, New: kind.New},
+	}
 	if env.Intervals.Debounce > 0 && !env.Defects.Has(defect.NoDebounce) {
 		r = debounce.Wrap(r, env.Intervals.Debounce)
 	}
@@ -75,7 +78,9 @@ func (w Watch) mapper(reader client.Reader, emptyList runtime.Object) handler.Ma
 		var requests []reconcile.Request
 		wake := func(name string) {
 			if name != "" {
-				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: changed.GetNamespace(), Name: name}})
+				requests = append(requests, reconcile.Request{
+					NamespacedName: client.ObjectKey{Namespace: changed.GetNamespace(), Name: name},
+				})
 			}
 		}
 		if w.name != nil {

@@ -63,7 +63,9 @@ func TestPercentages(t *testing.T) {
 		{"25%", "0", 1, [2]int{1, 0}},
 		{"0", "25%", 2, [2]int{0, 1}},
 	} {
-		s := newStrategy(infrav1.RollingUpdate{MaxSurge: new(intstr.Parse(test.surge)), MaxUnavailable: new(intstr.Parse(test.unavailable))}, test.replicas)
+		s := newStrategy(infrav1.RollingUpdate{
+			MaxSurge: new(intstr.Parse(test.surge)), MaxUnavailable: new(intstr.Parse(test.unavailable)),
+		}, test.replicas)
 		if got := [2]int{s.maxSurge, s.maxUnavailable}; got != test.want {
 			t.Errorf("%s and %s of %d = %v; want %v", test.surge, test.unavailable, test.replicas, got, test.want)
 		}

@@ -45,7 +45,8 @@ func newWorld(t *testing.T) *world {
 			w.patches = append(w.patches, "object")
 			return c.Patch(ctx, o, p)
 		},
-		SubResourcePatch: func(ctx context.Context, c client.Client, name string, o client.Object, p client.Patch, _ ...client.SubResourcePatchOption) error {
+		SubResourcePatch: func(ctx context.Context, c client.Client, name string,
+			o client.Object, p client.Patch, _ ...client.SubResourcePatchOption) error {
 			w.patches = append(w.patches, name)
 			if err := c.Status().Patch(ctx, o, p); err != nil || !w.loseReply {
 				return err

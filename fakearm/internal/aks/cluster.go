@@ -32,7 +32,8 @@ const (
 var dialect = &cloud.Dialect{
 	Status: "operations", Result: "operationresults", Timed: true, BareErrors: true,
 	ChildMissing: func(path armpath.Path) *cloud.Error {
-		return cloud.Errorf(http.StatusNotFound, "NotFound", "Could not find %s in subscription: %s, resourceGroup: %s.", path.Name, path.Subscription, path.Group)
+		return cloud.Errorf(http.StatusNotFound, "NotFound",
+			"Could not find %s in subscription: %s, resourceGroup: %s.", path.Name, path.Subscription, path.Group)
 	},
 }
 
@@ -152,7 +153,8 @@ func checkCluster(q *cloud.Request, updated doc.Object, profiles []doc.Object) (
 		if q.Resource != nil {
 			if existing = q.Resource.Child("agentPools", profile.Text("name")); existing == nil {
 				return nil, cloud.BadRequest("BadRequest", "A new agent pool was introduced. Adding agent pools to an existing cluster "+
-					"is not allowed through managed cluster operations. For agent pool specific change, please use per agent pool operations.")
+					"is not allowed through managed cluster operations. For agent pool specific change, please use "+
+					"per agent pool operations.")
 			}
 		}
 		pool, err := checkPool(q.Cloud, profile.Text("name"), existing, profile, updated)
@@ -170,8 +172,9 @@ func checkCluster(q *cloud.Request, updated doc.Object, profiles []doc.Object) (
 func checkIdle(all ...*cloud.Resource) *cloud.Error {
 	for _, r := range all {
 		if r != nil && r.Busy() != nil {
-			return cloud.Conflict("OperationNotAllowed", "Operation is not allowed because there's an in progress operation (operation ID: %s) on %s. "+
-				"Please wait for it to finish before starting a new operation.", r.Busy().ID, r.Name)
+			return cloud.Conflict("OperationNotAllowed",
+				"Operation is not allowed because there's an in progress operation (operation ID: %s) on %s. "+
+					"Please wait for it to finish before starting a new operation.", r.Busy().ID, r.Name)
 		}
 	}
 	return nil
@@ -290,7 +293,8 @@ func renderCluster(r *cloud.Resource, view doc.Object) {
 	}
 	if identity := r.Cloud().Find(kubeletIdentityID(r)); identity != nil {
 		properties.Default("identityProfile.kubeletidentity", doc.Object{
-			"resourceId": identity.ID, "clientId": identity.Doc.Text("properties.clientId"), "objectId": identity.Doc.Text("properties.principalId"),
+			"resourceId": identity.ID, "clientId": identity.Doc.Text("properties.clientId"),
+			"objectId": identity.Doc.Text("properties.principalId"),
 		})
 	}
 }
@@ -316,7 +320,9 @@ users:
   user:
     token: %[4]q
 `, r.Name, "https://"+fqdn(r)+":443", user+"_"+r.Group+"_"+r.Name, r.GUID(user))
-		return cloud.OK(doc.Object{"kubeconfigs": []any{doc.Object{"name": user, "value": base64.StdEncoding.EncodeToString([]byte(kubeconfig))}}}), nil
+		return cloud.OK(doc.Object{
+			"kubeconfigs": []any{doc.Object{"name": user, "value": base64.StdEncoding.EncodeToString([]byte(kubeconfig))}},
+		}), nil
 	}
 }
 

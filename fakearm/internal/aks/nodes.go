@@ -144,11 +144,15 @@ func scaleSetOf(pool *cloud.Resource) doc.Object {
 	profile := doc.Object{
 		"osProfile": doc.Object{"computerNamePrefix": name, "adminUsername": "azureuser"},
 		"storageProfile": doc.Object{
-			"imageReference": doc.Object{"publisher": "microsoft-aks", "offer": "aks", "sku": "aks-ubuntu-containerd-22.04-gen2", "version": version},
-			"osDisk":         doc.Object{"osType": properties.Text("osType")},
+			"imageReference": doc.Object{
+				"publisher": "microsoft-aks", "offer": "aks", "sku": "aks-ubuntu-containerd-22.04-gen2", "version": version,
+			},
+			"osDisk": doc.Object{"osType": properties.Text("osType")},
 		},
 		"networkProfile": doc.Object{"networkInterfaceConfigurations": []any{doc.Object{"name": name, "properties": doc.Object{
-			"primary": true, "ipConfigurations": []any{doc.Object{"name": "ipconfig1", "properties": doc.Object{"subnet": doc.Ref(subnet)}}},
+			"primary": true, "ipConfigurations": []any{
+				doc.Object{"name": "ipconfig1", "properties": doc.Object{"subnet": doc.Ref(subnet)}},
+			},
 		}}}},
 	}
 	if properties.Is("scaleSetPriority", "Spot") {
@@ -156,9 +160,12 @@ func scaleSetOf(pool *cloud.Resource) doc.Object {
 	}
 	set := doc.Object{
 		"location": cluster.Region(), "sku": doc.Object{"name": properties.Text("vmSize"), "capacity": nodes},
-		"tags": properties.Object("tags").Merged(doc.Object{"aks-managed-poolName": pool.Leaf(), "aks-managed-orchestrator": "Kubernetes:" + version}),
+		"tags": properties.Object("tags").Merged(doc.Object{
+			"aks-managed-poolName": pool.Leaf(), "aks-managed-orchestrator": "Kubernetes:" + version,
+		}),
 		"properties": doc.Object{
-			"overprovision": false, "singlePlacementGroup": false, "upgradePolicy": doc.Object{"mode": "Automatic"}, "virtualMachineProfile": profile,
+			"overprovision": false, "singlePlacementGroup": false,
+			"upgradePolicy": doc.Object{"mode": "Automatic"}, "virtualMachineProfile": profile,
 		},
 	}
 	if zones := properties.Texts("availabilityZones"); len(zones) > 0 {

@@ -64,7 +64,8 @@ func checkPool(c *cloud.Cloud, name string, existing *cloud.Resource, sent, clus
 	_, knownSize := catalog.LookupSize(properties.Text("vmSize"))
 	switch {
 	case !whole || nodes < 0 || nodes > maxNodes:
-		return nil, cloud.BadRequest("InvalidParameter", "The value of parameter agentPoolProfile.count is invalid. It must be between 0 and %d.", maxNodes)
+		return nil, cloud.BadRequest("InvalidParameter",
+			"The value of parameter agentPoolProfile.count is invalid. It must be between 0 and %d.", maxNodes)
 	case !knownSize:
 		return nil, cloud.BadRequest("VMSizeNotSupported", "Virtual Machine size: '%s' is not supported.", properties.Text("vmSize"))
 	}
@@ -166,7 +167,8 @@ func deletePool(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 	system := func(pool *cloud.Resource) bool {
 		return pool.Doc.Is("properties.mode", "System") && pool.State != cloud.Deleting
 	}
-	if system(r) && !slices.ContainsFunc(q.Parent.Children("agentPools"), func(other *cloud.Resource) bool { return other != r && system(other) }) {
+	if system(r) && !slices.ContainsFunc(q.Parent.Children("agentPools"),
+		func(other *cloud.Resource) bool { return other != r && system(other) }) {
 		return nil, cloud.BadRequest("OperationNotAllowed", "There has to be at least one system agent pool.")
 	}
 	earlier := r.Busy()

@@ -44,7 +44,9 @@ func versionKinds() []*cloud.Kind {
 			Type: owner + "/upgradeProfiles", Dialect: dialect, Find: parent,
 			Put: cloud.Unsupported, Patch: cloud.Unsupported, Delete: cloud.Unsupported,
 			Get: func(q *cloud.Request) (*cloud.Response, *cloud.Error) {
-				return cloud.OK(doc.Object{"id": q.Path.ID, "name": "default", "type": q.Path.FullType(), "properties": describe(q.Resource)}), nil
+				return cloud.OK(doc.Object{
+					"id": q.Path.ID, "name": "default", "type": q.Path.FullType(), "properties": describe(q.Resource),
+				}), nil
 			},
 		}
 	}

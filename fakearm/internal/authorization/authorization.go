@@ -106,13 +106,15 @@ func (d *Directory) putAssignment(q *cloud.Request) (*cloud.Response, *cloud.Err
 	case properties.Text("roleDefinitionId") == "":
 		return nil, cloud.BadRequest("InvalidRoleDefinitionId", "The role definition ID '' is not valid.")
 	case q.Resource != nil && grant(q.Parent, q.Old()) != key:
-		return nil, cloud.BadRequest("RoleAssignmentUpdateNotPermitted", "Tenant ID, application ID, principal ID, and scope are not allowed to be updated.")
+		return nil, cloud.BadRequest("RoleAssignmentUpdateNotPermitted",
+			"Tenant ID, application ID, principal ID, and scope are not allowed to be updated.")
 	case q.Resource == nil && d.assigned[key]:
 		return nil, cloud.Conflict("RoleAssignmentExists", "The role assignment already exists.")
 	case d.replicating[principal] && !properties.Has("principalType"): // naming the type skips the look-up (documented)
-		return nil, cloud.BadRequest("PrincipalNotFound", "Principal %s does not exist in the directory %s. Check that you have the correct "+
-			"principal ID. If you are creating this principal and then immediately assigning a role, this error might be related to a "+
-			"replication delay.", strings.ReplaceAll(principal, "-", ""), cloud.Tenant)
+		return nil, cloud.BadRequest("PrincipalNotFound",
+			"Principal %s does not exist in the directory %s. Check that you have the correct "+
+				"principal ID. If you are creating this principal and then immediately assigning a role, this error might be related to a "+
+				"replication delay.", strings.ReplaceAll(principal, "-", ""), cloud.Tenant)
 	}
 	r := q.Store(q.Body)
 	r.State, d.assigned[key] = cloud.Succeeded, true

@@ -108,7 +108,8 @@ func ReadRoles(c *cloud.Cloud, subscription, id, filter string) (*cloud.Response
 		if i := slices.IndexFunc(all, func(role doc.Object) bool { return role.Is("name", id) }); i >= 0 {
 			return cloud.OK(all[i]), nil
 		}
-		return nil, cloud.Errorf(http.StatusNotFound, "RoleDefinitionDoesNotExist", "The specified role definition with ID '%s' does not exist.", id)
+		return nil, cloud.Errorf(http.StatusNotFound, "RoleDefinitionDoesNotExist",
+			"The specified role definition with ID '%s' does not exist.", id)
 	}
 	if match := roleFilter.FindStringSubmatch(filter); match != nil {
 		all = slices.DeleteFunc(all, func(role doc.Object) bool { return !role.Is("properties."+match[1], match[2]) })

@@ -55,7 +55,8 @@ var untracked = []string{"Microsoft.Authorization", "Microsoft.Resources"}
 
 // GroupBeingDeleted refuses a write in a group that is going away.
 func GroupBeingDeleted(group *Resource) *Error {
-	return Conflict("ResourceGroupBeingDeleted", "The resource group '%s' is in deprovisioning state and cannot perform this operation.", group.Name).FromGateway()
+	return Conflict("ResourceGroupBeingDeleted",
+		"The resource group '%s' is in deprovisioning state and cannot perform this operation.", group.Name).FromGateway()
 }
 
 func admitTracked(q *Request) *Error {
@@ -73,10 +74,13 @@ func admitTracked(q *Request) *Error {
 		region = old
 	case !known && region != "global":
 		return BadRequest("LocationNotAvailableForResourceType", "The provided location '%s' is not available for resource type '%s'. "+
-			"List of available regions for the resource type is '%s'.", sent, q.Path.FullType(), strings.Join(catalog.Regions(), ",")).FromGateway()
+			"List of available regions for the resource type is '%s'.", sent,
+			q.Path.FullType(), strings.Join(catalog.Regions(), ",")).FromGateway()
 	case q.Resource != nil && region != old:
-		return Conflict("InvalidResourceLocation", "The resource '%s' already exists in location '%s' in resource group '%s'. A resource with "+
-			"the same name cannot be created in location '%s'. Please select a new resource name.", q.Path.Name, old, q.Path.Group, region).FromGateway()
+		return Conflict("InvalidResourceLocation",
+			"The resource '%s' already exists in location '%s' in resource group '%s'. A resource with "+
+				"the same name cannot be created in location '%s'. Please select a new resource name.",
+			q.Path.Name, old, q.Path.Group, region).FromGateway()
 	}
 	q.Body.Set("location", region)
 	return nil

@@ -72,7 +72,8 @@ func (c *Cloud) handle(q *Request) (*Response, *Kind, *Error) {
 func (q *Request) reads() bool { return q.Method == http.MethodGet || q.Method == http.MethodHead }
 
 func (q *Request) methodNotAllowed() *Error {
-	return Errorf(http.StatusMethodNotAllowed, "MethodNotAllowed", "The requested resource does not support http method '%s'.", q.Method).FromGateway()
+	return Errorf(http.StatusMethodNotAllowed, "MethodNotAllowed",
+		"The requested resource does not support http method '%s'.", q.Method).FromGateway()
 }
 
 func (c *Cloud) route(q *Request, kind *Kind) (Handler, *Error) {

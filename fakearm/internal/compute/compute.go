@@ -93,10 +93,12 @@ func (p *provider) checkPlacement(region, sizeName string, zones []string) (cata
 	}
 	for _, zone := range zones {
 		if !slices.Contains([]string{"1", "2", "3"}, zone) {
-			return size, cloud.BadRequest("InvalidAvailabilityZone", "The zone '%s' is not supported. The supported zones are '1,2,3'.", zone)
+			return size, cloud.BadRequest("InvalidAvailabilityZone",
+				"The zone '%s' is not supported. The supported zones are '1,2,3'.", zone)
 		}
 		if catalog.Zones(region) == nil {
-			return size, cloud.BadRequest("LocationNotSupportAvailabilityZones", "The resource does not support availability zones at location '%s'.", region)
+			return size, cloud.BadRequest("LocationNotSupportAvailabilityZones",
+				"The resource does not support availability zones at location '%s'.", region)
 		}
 	}
 	return size, nil
@@ -121,7 +123,8 @@ func (p *provider) checkQuota(subscription, region string, more int) *cloud.Erro
 		return nil
 	}
 	return notAllowed("Operation could not be completed as it results in exceeding approved Total Regional Cores quota. Additional details - "+
-		"Deployment Model: Resource Manager, Location: %s, Current Limit: %d, Current Usage: %d, Additional Required: %d, (Minimum) New Limit Required: %d.",
+		"Deployment Model: Resource Manager, Location: %s, Current Limit: %d, Current Usage: %d, Additional Required: "+
+		"%d, (Minimum) New Limit Required: %d.",
 		region, p.CoreQuota, used, more, used+more)
 }
 

@@ -136,7 +136,8 @@ func checkDisks(q *cloud.Request, group *cloud.Resource, disks []doc.Object) *cl
 		case len(users) > 0 && users[0] == q.Resource:
 			disk.Set("managedDisk.id", existing.ID)
 		case id == "":
-			return cloud.Conflict("ConflictingUserInput", "Disk %s already exists in resource group %s. Only CreateOption.Attach is supported.", name, group.Name)
+			return cloud.Conflict("ConflictingUserInput",
+				"Disk %s already exists in resource group %s. Only CreateOption.Attach is supported.", name, group.Name)
 		case len(users) > 0 && shares < 2:
 			return notAllowed("Cannot attach the disk '%s' because it is attached to VM '%s'.", existing.Name, users[0].ID)
 		}

@@ -180,7 +180,8 @@ func (m *machine) extensions() []doc.Object {
 	}
 	for _, extension := range m.model.profile.Objects(extensionsPath) {
 		view := extension.Clone()
-		view["id"], view["type"], view["location"] = m.ID+"/extensions/"+view.Text("name"), namespace+"/virtualMachines/extensions", m.Region()
+		view["id"], view["type"] = m.ID+"/extensions/"+view.Text("name"), namespace+"/virtualMachines/extensions"
+		view["location"] = m.Region()
 		view.Set("properties.provisioningState", state)
 		view.Delete("properties.protectedSettings")
 		all = append(all, view)

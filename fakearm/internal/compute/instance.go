@@ -209,7 +209,8 @@ func renderInstance(r *cloud.Resource, view doc.Object) {
 	}
 
 	properties := view.Ensure("properties")
-	properties.Keep(m.model.profile, "osProfile", "securityProfile", "diagnosticsProfile", "licenseType", "priority", "evictionPolicy", "billingProfile")
+	properties.Keep(m.model.profile, "osProfile", "securityProfile", "diagnosticsProfile",
+		"licenseType", "priority", "evictionPolicy", "billingProfile")
 	properties["latestModelApplied"] = m.model == m.set.model
 	properties["modelDefinitionApplied"] = "VirtualMachineScaleSet"
 	if properties.Bool("protectionPolicy.protectFromScaleSetActions") {

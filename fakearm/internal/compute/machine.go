@@ -100,9 +100,11 @@ func (m *machine) allocate() *cloud.Error {
 	}
 	if limit, limited := m.provider.ZoneCapacity[m.place()]; limited && m.provider.allocated[m.place()] >= limit {
 		if m.zone != "" {
-			return cloud.Conflict("ZonalAllocationFailed", "Allocation failed. We do not have sufficient capacity for the requested VM size in this zone.")
+			return cloud.Conflict("ZonalAllocationFailed",
+				"Allocation failed. We do not have sufficient capacity for the requested VM size in this zone.")
 		}
-		return cloud.Conflict("AllocationFailed", "Allocation failed. We do not have sufficient capacity for the requested VM size in this region.")
+		return cloud.Conflict("AllocationFailed",
+			"Allocation failed. We do not have sufficient capacity for the requested VM size in this region.")
 	}
 	m.allocated = true
 	add(m.provider.allocated, m.place(), 1)
@@ -128,7 +130,9 @@ func (m *machine) become(op *cloud.Operation, state, power string, failure *clou
 	if state == cloud.Succeeded || state == cloud.Failed {
 		m.rest.state, m.rest.power, m.rest.failure = state, power, failure
 	}
-	event := cloud.Event{Kind: cloud.InstanceChanged, Path: m.Path, Cause: op.Cause, OperationID: op.ID, ProvisioningState: state, PowerState: power}
+	event := cloud.Event{
+		Kind: cloud.InstanceChanged, Path: m.Path, Cause: op.Cause, OperationID: op.ID, ProvisioningState: state, PowerState: power,
+	}
 	if failure != nil {
 		event.ErrorCode = failure.Code
 	}
@@ -195,7 +199,8 @@ func (m *machine) finishBoot(op *cloud.Operation, failure *cloud.Error) {
 
 // failsInGuest reports whether a failure leaves the machine running.
 func failsInGuest(failure *cloud.Error) bool {
-	return strings.HasPrefix(failure.Code, "VMExtension") || strings.HasPrefix(failure.Code, "VMAgent") || strings.HasPrefix(failure.Code, "OSProvisioning")
+	return strings.HasPrefix(failure.Code, "VMExtension") ||
+		strings.HasPrefix(failure.Code, "VMAgent") || strings.HasPrefix(failure.Code, "OSProvisioning")
 }
 
 // action is something that a machine can be told to do.
@@ -339,7 +344,9 @@ func Evict(r *cloud.Resource, count int) *cloud.Error {
 		candidates = []*machine{data}
 	case *scaleSet:
 		candidates = data.machines()
-		r.Cloud().Draw(r.Key, "evict", r.Etag).Shuffle(len(candidates), func(i, j int) { candidates[i], candidates[j] = candidates[j], candidates[i] })
+		r.Cloud().Draw(r.Key, "evict", r.Etag).Shuffle(len(candidates), func(i, j int) {
+			candidates[i], candidates[j] = candidates[j], candidates[i]
+		})
 	}
 	evicted := 0
 	for _, m := range candidates {

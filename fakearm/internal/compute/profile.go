@@ -57,7 +57,8 @@ func completeProfile(profile doc.Object, premium bool) *cloud.Error {
 		return invalid("networkProfile", "A virtual machine can have at most %d network interfaces.", maxInterfaces)
 	}
 	if len(profile.Text("osProfile.customData")) > maxCustomData {
-		return invalid("customData", "Custom data in OSProfile must be in Base64 encoding and with a maximum length of %d characters.", maxCustomData)
+		return invalid("customData",
+			"Custom data in OSProfile must be in Base64 encoding and with a maximum length of %d characters.", maxCustomData)
 	}
 	for _, disk := range append(dataDisks, osDisk) {
 		disk.Default("caching", "None")
@@ -86,7 +87,8 @@ func completeTemplates(templates []doc.Object) {
 func merge(q *cloud.Request, profilePath string) doc.Object {
 	merged := q.Old().Merged(q.Body)
 	path := profilePath + ".storageProfile.imageReference"
-	if image := q.Body.Object(path); slices.ContainsFunc([]string{"id", "publisher", "communityGalleryImageId", "sharedGalleryImageId"}, image.Has) {
+	waysToName := []string{"id", "publisher", "communityGalleryImageId", "sharedGalleryImageId"}
+	if image := q.Body.Object(path); slices.ContainsFunc(waysToName, image.Has) {
 		merged.Set(path, image.Clone())
 	}
 	merged.Delete(path+".exactVersion", "resources", "properties.timeCreated", "properties.instanceView")
@@ -108,7 +110,8 @@ func hideSecrets(profile doc.Object) {
 func showExactVersion(profile doc.Object) {
 	image := profile.Object("storageProfile.imageReference")
 	version := image.Text("version")
-	if _, after, found := strings.Cut(strings.ToLower(image.Text("id")+image.Text("communityGalleryImageId")+image.Text("sharedGalleryImageId")), "/versions/"); found {
+	imageID := image.Text("id") + image.Text("communityGalleryImageId") + image.Text("sharedGalleryImageId")
+	if _, after, found := strings.Cut(strings.ToLower(imageID), "/versions/"); found {
 		version = after
 	}
 	if strings.EqualFold(version, "latest") {
@@ -148,7 +151,9 @@ func (m *machine) instanceView() doc.Object {
 	}
 	storage := m.storageProfile()
 	for _, disk := range append([]doc.Object{storage.Object("osDisk")}, storage.Objects("dataDisks")...) {
-		view["disks"] = append(view.List("disks"), doc.Object{"name": disk.Text("name"), "statuses": []any{provisioningStatus(cloud.Succeeded, nil, at)}})
+		view["disks"] = append(view.List("disks"), doc.Object{
+			"name": disk.Text("name"), "statuses": []any{provisioningStatus(cloud.Succeeded, nil, at)},
+		})
 	}
 	if m.power != running {
 		return view
@@ -167,7 +172,8 @@ func (m *machine) instanceView() doc.Object {
 		}
 		view["extensions"] = append(view.List("extensions"), doc.Object{
 			"name": extension.Text("name"), "type": extension.Text("properties.publisher") + "." + extension.Text("properties.type"),
-			"typeHandlerVersion": extension.Text("properties.typeHandlerVersion"), "statuses": []any{provisioningStatus(state, failure, at)},
+			"typeHandlerVersion": extension.Text("properties.typeHandlerVersion"),
+			"statuses":           []any{provisioningStatus(state, failure, at)},
 		})
 	}
 	return view

@@ -261,7 +261,8 @@ func completeSet(q *cloud.Request, updated doc.Object, capacity int) *cloud.Erro
 		}
 	}
 	if properties.Bool("singlePlacementGroup") && capacity > maxCapacity/10 {
-		return invalid("sku.capacity", "A Virtual Machine Scale Set with a single placement group can have at most %d instances.", maxCapacity/10)
+		return invalid("sku.capacity",
+			"A Virtual Machine Scale Set with a single placement group can have at most %d instances.", maxCapacity/10)
 	}
 	properties.Object("upgradePolicy.rollingUpgradePolicy").Fill(rollingDefaults)
 	properties.Object("upgradePolicy.automaticOSUpgradePolicy").Fill(doc.Object{"useRollingUpgradePolicy": false})
@@ -314,7 +315,8 @@ func renderScaleSet(r *cloud.Resource, view doc.Object) {
 func setInstanceView(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 	s := scaleSetOf(q.Resource)
 	if s.flexible() {
-		return nil, cloud.BadRequest("BadRequest", "Operation 'VirtualMachineScaleSets.instanceView.GET' is not allowed on Virtual Machine Scale Set '%s'.", s.Name)
+		return nil, cloud.BadRequest("BadRequest",
+			"Operation 'VirtualMachineScaleSets.instanceView.GET' is not allowed on Virtual Machine Scale Set '%s'.", s.Name)
 	}
 	counts := map[string]int{}
 	for m := range s.members {

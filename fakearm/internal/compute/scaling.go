@@ -124,7 +124,8 @@ func (s *scaleSet) connect(m *machine) {
 			network.Stamp(m.Resource, "/networkInterfaces/"+template.Text("name"), template)
 			continue
 		}
-		nic := network.Stamp(s.Parent, "/providers/Microsoft.Network/networkInterfaces/"+template.Text("name")+"-"+hex(m.Resource, "nic")[:8], template)
+		nic := network.Stamp(s.Parent,
+			"/providers/Microsoft.Network/networkInterfaces/"+template.Text("name")+"-"+hex(m.Resource, "nic")[:8], template)
 		nic.Doc.Keep(s.Doc, "location", "tags")
 		reference := doc.Ref(nic.ID)
 		reference.Set("properties.primary", len(references) == 0)

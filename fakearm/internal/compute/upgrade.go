@@ -64,7 +64,8 @@ func checkUpgradePolicy(properties doc.Object) *cloud.Error {
 	}) {
 		return nil
 	}
-	return cloud.BadRequest("BadRequest", "Rolling Upgrade mode is not supported for this Virtual Machine Scale Set because a health probe or health extension was not provided.")
+	return cloud.BadRequest("BadRequest", "Rolling Upgrade mode is not supported for this Virtual Machine Scale Set "+
+		"because a health probe or health extension was not provided.")
 }
 
 // rollingUpgrade is the progress of a set's latest rolling upgrade. Every
@@ -87,7 +88,8 @@ func (s *scaleSet) roll(op *cloud.Operation, machines []*machine) {
 	s.rolling = u
 	percent, _ := s.rollingPolicy().Int("maxBatchInstancePercent")
 	size := max(1, s.capacity*min(percent, 100)/100)
-	pause, _ := time.ParseDuration(strings.ToLower(strings.TrimPrefix(s.rollingPolicy().Text("pauseTimeBetweenBatches"), "PT"))) // none if unreadable
+	// none if unreadable
+	pause, _ := time.ParseDuration(strings.ToLower(strings.TrimPrefix(s.rollingPolicy().Text("pauseTimeBetweenBatches"), "PT")))
 
 	var step func(*cloud.Operation)
 	step = func(op *cloud.Operation) {

@@ -280,7 +280,8 @@ func availabilitySetKind() *cloud.Kind {
 		},
 		Delete: func(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 			if len(q.Resource.Referrers()) > 0 {
-				return nil, notAllowed("Availability Set '%s' cannot be deleted. Before deleting an Availability Set please ensure that it does not contain any VM.", q.Resource.Name)
+				return nil, notAllowed("Availability Set '%s' cannot be deleted. Before deleting an Availability Set "+
+					"please ensure that it does not contain any VM.", q.Resource.Name)
 			}
 			return cloud.PlainDelete(q)
 		},

@@ -17,7 +17,8 @@ const apex = "@"
 var dialect = &cloud.Dialect{
 	Status: "operations", Result: "operationResults",
 	ChildMissing: func(path armpath.Path) *cloud.Error {
-		return cloud.Errorf(http.StatusNotFound, "NotFound", "The resource record '%s' does not exist in resource group '%s' of subscription '%s'.",
+		return cloud.Errorf(http.StatusNotFound, "NotFound",
+			"The resource record '%s' does not exist in resource group '%s' of subscription '%s'.",
 			path.Leaf(), path.Group, path.Subscription)
 	},
 }

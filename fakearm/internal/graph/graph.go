@@ -46,7 +46,9 @@ func Query(c *cloud.Cloud, request doc.Object, pageSize int) (*cloud.Response, *
 	}
 	first = min(max(first, 0), len(rows))
 	page := rows[first:min(first+size, len(rows))]
-	answer := doc.Object{"totalRecords": len(rows), "count": len(page), "data": doc.Array(page), "facets": []any{}, "resultTruncated": "false"}
+	answer := doc.Object{
+		"totalRecords": len(rows), "count": len(page), "data": doc.Array(page), "facets": []any{}, "resultTruncated": "false",
+	}
 	if next := first + len(page); next < len(rows) {
 		answer["$skipToken"] = strconv.Itoa(next)
 	}
@@ -58,7 +60,9 @@ func Query(c *cloud.Cloud, request doc.Object, pageSize int) (*cloud.Response, *
 func resources(c *cloud.Cloud, subscriptions []string) []doc.Object {
 	var rows []doc.Object
 	for _, r := range c.All() {
-		chosen := len(subscriptions) == 0 || slices.ContainsFunc(subscriptions, func(id string) bool { return strings.EqualFold(id, r.Subscription) })
+		chosen := len(subscriptions) == 0 || slices.ContainsFunc(subscriptions, func(id string) bool {
+			return strings.EqualFold(id, r.Subscription)
+		})
 		if !chosen || r.Parent.Type != armpath.GroupType || !r.Doc.Has("location") {
 			continue
 		}

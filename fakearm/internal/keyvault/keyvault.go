@@ -42,7 +42,8 @@ func Register(c *cloud.Cloud, directory *authorization.Directory) {
 	vault.Removed = p.keep
 	c.Register(vault,
 		&cloud.Kind{
-			Type: vaultType + "/accessPolicies", Put: putPolicies, Get: cloud.Unsupported, Delete: cloud.Unsupported, List: cloud.Unsupported,
+			Type: vaultType + "/accessPolicies", Put: putPolicies, Get: cloud.Unsupported,
+			Delete: cloud.Unsupported, List: cloud.Unsupported,
 		},
 		cloud.ProviderActions(namespace, map[string]cloud.Handler{"post checknameavailability": p.checkName}),
 		&cloud.Kind{Type: namespace + "/deletedVaults", List: p.listDeleted},

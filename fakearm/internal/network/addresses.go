@@ -105,10 +105,12 @@ func room(prefix netip.Prefix) int {
 func checkRoom(subnet *cloud.Resource, v6 bool, wanted int) *cloud.Error {
 	prefix, ok := prefixOf(subnet, v6)
 	if !ok {
-		return cloud.BadRequest("SubnetHasNoAddressPrefixForIpVersion", "Subnet %s has no address prefix of the IP configuration's version.", subnet.ID)
+		return cloud.BadRequest("SubnetHasNoAddressPrefixForIpVersion",
+			"Subnet %s has no address prefix of the IP configuration's version.", subnet.ID)
 	}
 	if poolOf(subnet).count[v6]+wanted > room(prefix) {
-		return cloud.BadRequest("SubnetIsFull", "Subnet %s with address prefix %s does not have enough capacity for %d IP addresses.", subnet.Leaf(), prefix, wanted)
+		return cloud.BadRequest("SubnetIsFull",
+			"Subnet %s with address prefix %s does not have enough capacity for %d IP addresses.", subnet.Leaf(), prefix, wanted)
 	}
 	return nil
 }
@@ -133,16 +135,20 @@ func checkAddress(c *change) *cloud.Error {
 	text := c.doc.Text("properties.privateIPAddress")
 	address, err := netip.ParseAddr(text)
 	if err != nil {
-		return cloud.BadRequest("PrivateIPAddressMissing", "A valid private IP address is required when privateIPAllocationMethod is Static in IP configuration %s.", c.id)
+		return cloud.BadRequest("PrivateIPAddressMissing",
+			"A valid private IP address is required when privateIPAllocationMethod is Static in IP configuration %s.", c.id)
 	}
 	prefix, _ := prefixOf(subnet, address.Is6())
 	switch user := poolOf(subnet).used[address]; {
 	case !prefix.Contains(address):
-		return cloud.BadRequest("PrivateIPAddressNotInSubnet", "Private static IP address %s does not belong to the range of subnet prefix %s.", text, prefix)
+		return cloud.BadRequest("PrivateIPAddressNotInSubnet",
+			"Private static IP address %s does not belong to the range of subnet prefix %s.", text, prefix)
 	case !usable(prefix, address):
-		return cloud.BadRequest("PrivateIPAddressInReservedRange", "Private static IP address %s falls within reserved IP range of subnet prefix %s.", text, prefix)
+		return cloud.BadRequest("PrivateIPAddressInReservedRange",
+			"Private static IP address %s falls within reserved IP range of subnet prefix %s.", text, prefix)
 	case user != nil && user != c.old || c.static[subnet.Key+address.String()]:
-		return cloud.BadRequest("PrivateIPAddressInUse", "IP configuration %s is using the private IP address %s which is already allocated.", c.id, text)
+		return cloud.BadRequest("PrivateIPAddressInUse",
+			"IP configuration %s is using the private IP address %s which is already allocated.", c.id, text)
 	case user == nil:
 		c.claimed[subnet]++
 	}
@@ -216,7 +222,8 @@ func checkAvailability(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 		}
 		return cloud.OK(answer), nil
 	}
-	return nil, cloud.BadRequest("PrivateIPAddressNotInAnySubnet", "IP address '%s' does not belong to any subnet in the virtual network %s.", q.Query.Get("ipAddress"), q.Resource.ID)
+	return nil, cloud.BadRequest("PrivateIPAddressNotInAnySubnet",
+		"IP address '%s' does not belong to any subnet in the virtual network %s.", q.Query.Get("ipAddress"), q.Resource.ID)
 }
 
 // publicAddress is drawn from the ranges that are set aside for benchmarks and
@@ -232,7 +239,8 @@ func publicAddress(r *cloud.Resource) netip.Addr {
 func checkPublicAddress(c *change) *cloud.Error {
 	if c.doc.Is("sku.tier", "Global") && c.doc.Is("sku.name", "Basic") {
 		return cloud.BadRequest("GlobalPublicIPAddressNotSupportedForBasicPublicIpAddress",
-			"Global publicIP addresses are only supported for standard SKU public IP addresses. Public IP address %s is not standard SKU.", c.id)
+			"Global publicIP addresses are only supported for standard SKU public IP addresses. Public IP address %s "+
+				"is not standard SKU.", c.id)
 	}
 	return nil
 }

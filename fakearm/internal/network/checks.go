@@ -34,9 +34,12 @@ func subnetRanges(id string, subnet, network doc.Object) ([]netip.Prefix, *cloud
 	}
 	space, _ := parsePrefixes(id, network.Texts(addressSpace)) // checked with the network
 	for _, prefix := range prefixes {
-		if !slices.ContainsFunc(space, func(outer netip.Prefix) bool { return outer.Bits() <= prefix.Bits() && outer.Contains(prefix.Addr()) }) {
+		if !slices.ContainsFunc(space, func(outer netip.Prefix) bool {
+			return outer.Bits() <= prefix.Bits() && outer.Contains(prefix.Addr())
+		}) {
 			return nil, cloud.BadRequest("NetcfgSubnetRangeOutsideVnet",
-				"Subnet '%s' is not valid because its IP address range is outside the IP address range of its virtual network.", armpath.Last(id))
+				"Subnet '%s' is not valid because its IP address range is outside the IP address range of its virtual network.",
+				armpath.Last(id))
 		}
 	}
 	return prefixes, nil
@@ -56,7 +59,8 @@ func checkSubnet(c *change) *cloud.Error {
 		}
 		for _, other := range sibling.prefixes {
 			if slices.ContainsFunc(prefixes, other.Overlaps) {
-				return cloud.BadRequest("NetcfgSubnetRangesOverlap", "Subnet '%s' is not valid because its IP address range overlaps with that of subnet '%s'.", c.name, sibling.name)
+				return cloud.BadRequest("NetcfgSubnetRangesOverlap",
+					"Subnet '%s' is not valid because its IP address range overlaps with that of subnet '%s'.", c.name, sibling.name)
 			}
 		}
 	}
@@ -83,7 +87,8 @@ func checkPeering(c *change) *cloud.Error {
 // renderPeering shows a peering as Connected once the remote network peers back (documented).
 func renderPeering(r *cloud.Resource, view doc.Object) {
 	properties := view.Ensure("properties")
-	properties["resourceGuid"], properties["peeringState"], properties["peeringSyncLevel"] = r.GUID("resource"), "Disconnected", "RemoteNotInSync"
+	properties["resourceGuid"], properties["peeringState"], properties["peeringSyncLevel"] = r.GUID("resource"),
+		"Disconnected", "RemoteNotInSync"
 	remote := r.Cloud().Find(view.Text(remoteNetwork))
 	if remote == nil {
 		return
@@ -100,11 +105,14 @@ func renderPeering(r *cloud.Resource, view doc.Object) {
 func checkSecurityRule(c *change) *cloud.Error {
 	priority, _ := c.doc.Int("properties.priority")
 	if priority < 100 || priority > 4096 {
-		return cloud.BadRequest("SecurityRuleInvalidPriority", "Security rule has invalid Priority. Value provided: %d Allowed range 100-4096.", priority)
+		return cloud.BadRequest("SecurityRuleInvalidPriority",
+			"Security rule has invalid Priority. Value provided: %d Allowed range 100-4096.", priority)
 	}
 	for _, sibling := range c.siblings {
-		if other, _ := sibling.doc.Int("properties.priority"); other == priority && sibling.doc.Is("properties.direction", c.doc.Text("properties.direction")) {
-			return cloud.BadRequest("SecurityRuleConflict", "Security rule %s conflicts with rule %s. Rules cannot have the same Priority and Direction.", c.name, sibling.name)
+		if other, _ := sibling.doc.Int("properties.priority"); other == priority &&
+			sibling.doc.Is("properties.direction", c.doc.Text("properties.direction")) {
+			return cloud.BadRequest("SecurityRuleConflict",
+				"Security rule %s conflicts with rule %s. Rules cannot have the same Priority and Direction.", c.name, sibling.name)
 		}
 	}
 	return nil
@@ -132,7 +140,8 @@ func addDefaultRules(group *cloud.Resource, old doc.Object) {
 		}
 		document := doc.Object{"properties": doc.Object{
 			"description": rule.description, "protocol": "*", "sourcePortRange": "*", "destinationPortRange": "*", "access": access,
-			"sourceAddressPrefix": rule.source, "destinationAddressPrefix": rule.destination, "priority": rule.priority, "direction": direction,
+			"sourceAddressPrefix": rule.source, "destinationAddressPrefix": rule.destination,
+			"priority": rule.priority, "direction": direction,
 		}}
 		document.Fill(securityRuleDefaults)
 		group.Add("/defaultSecurityRules/"+rule.name, document).State = cloud.Succeeded
@@ -153,7 +162,8 @@ func renderBalancingRule(_ *cloud.Resource, view doc.Object) {
 func checkBastion(c *change) *cloud.Error {
 	for _, configuration := range c.children {
 		if id := configuration.doc.Text("properties.subnet.id"); !strings.EqualFold(armpath.Last(id), "AzureBastionSubnet") {
-			return cloud.BadRequest("InvalidSubnetForBastionHost", "Bastion host %s must use a subnet named AzureBastionSubnet, not '%s'.", c.id, id)
+			return cloud.BadRequest("InvalidSubnetForBastionHost",
+				"Bastion host %s must use a subnet named AzureBastionSubnet, not '%s'.", c.id, id)
 		}
 	}
 	return nil

@@ -17,7 +17,8 @@ const (
 
 func checkInterface(c *change) *cloud.Error {
 	if len(c.children) == 0 {
-		return cloud.BadRequest("NetworkInterfaceMustHaveAtLeastOneIpConfiguration", "Network interface %s must have at least one IP configuration.", c.id)
+		return cloud.BadRequest("NetworkInterfaceMustHaveAtLeastOneIpConfiguration",
+			"Network interface %s must have at least one IP configuration.", c.id)
 	}
 	var configurations []doc.Object
 	for _, child := range c.children {
@@ -50,7 +51,8 @@ func completeConfigurations(all []doc.Object) bool {
 func renderInterface(r *cloud.Resource, view doc.Object) {
 	view.Fill(rowOf("networkInterfaces").defaults) // a thousand stamped interfaces need not each store them
 	properties := view.Ensure("properties")
-	properties.Set("dnsSettings.internalDomainNameSuffix", strings.ReplaceAll(r.GUID("dns"), "-", "")[:26]+r.Cloud().Domain(".bx.internal.cloudapp.net"))
+	properties.Set("dnsSettings.internalDomainNameSuffix",
+		strings.ReplaceAll(r.GUID("dns"), "-", "")[:26]+r.Cloud().Domain(".bx.internal.cloudapp.net"))
 	if r.Namespace != namespace {
 		properties["virtualMachine"], properties["resourceGuid"] = doc.Ref(r.Parent.ID), r.GUID("resource")
 		view["location"] = r.Region()
@@ -93,7 +95,8 @@ func CheckTemplates(c *cloud.Cloud, templates []doc.Object, machines int) *cloud
 	for _, template := range templates {
 		configurations := template.Clone().Objects("properties.ipConfigurations")
 		if !named("", template) || len(configurations) == 0 || !completeConfigurations(configurations) {
-			return cloud.BadRequest("InvalidParameter", "A network interface configuration needs a name of its own, and an IP configuration with a subnet.").
+			return cloud.BadRequest("InvalidParameter",
+				"A network interface configuration needs a name of its own, and an IP configuration with a subnet.").
 				At("networkInterfaceConfigurations")
 		}
 		for _, configuration := range configurations {
@@ -194,7 +197,9 @@ func addNATRule(instance *cloud.Resource, poolID string) *cloud.Resource {
 	if last, _ := pool.Doc.Int("properties.frontendPortRangeEnd"); first+index > last || pool.Parent.Child("inboundNatRules", name) != nil {
 		return nil
 	}
-	properties := pool.Doc.Object("properties").Merged(doc.Object{"frontendPort": first + index, "frontendPortRangeStart": nil, "frontendPortRangeEnd": nil})
+	properties := pool.Doc.Object("properties").Merged(doc.Object{
+		"frontendPort": first + index, "frontendPortRangeStart": nil, "frontendPortRangeEnd": nil,
+	})
 	rule := pool.Parent.Add("/inboundNatRules/"+name, doc.Object{"properties": properties})
 	rule.State, rule.Etag = cloud.Succeeded, pool.Etag
 	rule.Link()

@@ -115,7 +115,8 @@ func interfaceRows() map[string]*row {
 			readOnly:       []string{"macAddress", "primary"},
 			instant:        true, check: checkInterface, render: renderInterface,
 			actions: map[string]cloud.Handler{
-				"get loadbalancers": listInterfaceBalancers, "post effectivenetworksecuritygroups": effectiveSecurityGroups, "post effectiveroutetable": effectiveRoutes,
+				"get loadbalancers": listInterfaceBalancers, "post effectivenetworksecuritygroups": effectiveSecurityGroups,
+				"post effectiveroutetable": effectiveRoutes,
 			},
 			inUse: inUse("NicInUse", "Network Interface %s is used by existing resource %s. In order to delete the network interface, "+
 				"it must be dissociated from the resource. To learn more, see aka.ms/deletenic."),
@@ -130,8 +131,9 @@ func interfaceRows() map[string]*row {
 			backReferences: map[string][]string{"ipConfiguration": ipConfigurations, "natGateway": {"natGateways"}},
 			readOnly:       []string{"ipAddress", "dnsSettings.fqdn"},
 			check:          checkPublicAddress, render: renderPublicAddress,
-			inUse: inUse("PublicIPAddressCannotBeDeleted", "Public IP address %s can not be deleted since it is still allocated to resource %s. "+
-				"In order to delete the public IP, disassociate/detach the Public IP address from the resource."),
+			inUse: inUse("PublicIPAddressCannotBeDeleted",
+				"Public IP address %s can not be deleted since it is still allocated to resource %s. "+
+					"In order to delete the public IP, disassociate/detach the Public IP address from the resource."),
 		},
 		"publicIPPrefixes": {
 			defaults:       doc.Must(`{"sku":{"name":"Standard","tier":"Regional"},"properties":{"publicIPAddressVersion":"IPv4","ipTags":[]}}`),
@@ -175,7 +177,8 @@ func loadBalancerRows() map[string]*row {
 			parentOnly: true, hidden: true, render: renderBalancingRule,
 		},
 		"loadBalancers/inboundNatRules": {
-			defaults: properties(ruleDefaults), backReferences: map[string][]string{"backendIPConfiguration": {"ipConfigurations"}}, instant: true,
+			defaults:       properties(ruleDefaults),
+			backReferences: map[string][]string{"backendIPConfiguration": {"ipConfigurations"}}, instant: true,
 		},
 		"loadBalancers/inboundNatPools": {defaults: properties(ruleDefaults), parentOnly: true, hidden: true, inUse: inUseByScaleSet},
 		"loadBalancers/outboundRules": {
@@ -199,17 +202,20 @@ func otherRows() map[string]*row {
 		"networkSecurityGroups/securityRules":        {defaults: securityRuleDefaults, check: checkSecurityRule},
 		"networkSecurityGroups/defaultSecurityRules": {parentOnly: true, hidden: true},
 		"applicationSecurityGroups": {
-			inUse: inUse("InUseApplicationSecurityGroupCannotBeDeleted", "Application security group %s is in use by %s and cannot be deleted."),
+			inUse: inUse("InUseApplicationSecurityGroupCannotBeDeleted",
+				"Application security group %s is in use by %s and cannot be deleted."),
 		},
 		"routeTables": {
-			defaults: properties(`"disableBgpRoutePropagation":false`), inline: []string{"routes"}, backReferences: subnets, retryAfter: 2 * time.Second,
+			defaults: properties(`"disableBgpRoutePropagation":false`),
+			inline:   []string{"routes"}, backReferences: subnets, retryAfter: 2 * time.Second,
 			inUse: inUse("InUseRouteTableCannotBeDeleted", "Route table %s is in use by %s and cannot be deleted."),
 		},
 		"routeTables/routes": {defaults: properties(`"hasBgpOverride":false`), retryAfter: 2 * time.Second},
 		"natGateways": {
 			defaults:       doc.Must(`{"sku":{"name":"Standard","tier":"Regional"},"properties":{"idleTimeoutInMinutes":4}}`),
 			backReferences: subnets, duration: "natGateway.write", retryAfter: 10 * time.Second,
-			inUse: inUse("InUseNatGatewayCannotBeDeleted", "Nat Gateway %s cannot be deleted because it is in use by the following subnets: %s."),
+			inUse: inUse("InUseNatGatewayCannotBeDeleted",
+				"Nat Gateway %s cannot be deleted because it is in use by the following subnets: %s."),
 		},
 		"bastionHosts": {
 			defaults: doc.Must(`{"sku":{"name":"Basic"},"properties":{"scaleUnits":2}}`), inline: []string{"ipConfigurations"},
@@ -232,7 +238,8 @@ func inUseByScaleSet(r, user *cloud.Resource) *cloud.Error {
 	if user.Namespace == namespace {
 		return nil
 	}
-	return cloud.BadRequest("LoadBalancerInUseByVirtualMachineScaleSet", "Cannot delete %s since it is in use by virtual machine scale set %s.", r.ID, user.Root().ID)
+	return cloud.BadRequest("LoadBalancerInUseByVirtualMachineScaleSet",
+		"Cannot delete %s since it is in use by virtual machine scale set %s.", r.ID, user.Root().ID)
 }
 
 var dialect = &cloud.Dialect{
@@ -242,7 +249,8 @@ var dialect = &cloud.Dialect{
 		return cloud.Errorf(http.StatusNotFound, "NotFound", "Resource %s not found.", path.ID)
 	},
 	EtagMismatch: func(r *cloud.Resource, sent string) *cloud.Error {
-		return cloud.Errorf(http.StatusPreconditionFailed, "PreconditionFailed", "Precondition failed.").Because("PreconditionFailedEtagMismatch",
+		return cloud.Errorf(http.StatusPreconditionFailed, "PreconditionFailed",
+			"Precondition failed.").Because("PreconditionFailedEtagMismatch",
 			"Etag provided in if-match header %s does not match etag %s of resource %s in NRP data store.", sent, r.Etag, r.ID)
 	},
 }

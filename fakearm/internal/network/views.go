@@ -60,7 +60,8 @@ func subnetOf(nic *cloud.Resource) *cloud.Resource {
 // report answers with a list that only the Location URL gives (recorded).
 func report(q *cloud.Request, items []doc.Object) (*cloud.Response, *cloud.Error) {
 	if len(q.Resource.ReferrersOfType("virtualMachines")) == 0 {
-		return nil, cloud.BadRequest("NicMustBeAttachedToRunningVm", "Network interface %s must be attached to a running virtual machine.", q.Resource.ID)
+		return nil, cloud.BadRequest("NicMustBeAttachedToRunningVm",
+			"Network interface %s must be attached to a running virtual machine.", q.Resource.ID)
 	}
 	op := q.Begin(q.Resource, 10*time.Second)
 	op.Output = doc.Object{"value": doc.Array(items)}
@@ -97,7 +98,8 @@ func effectiveRoutes(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 	route := func(source, prefix, hop string, addresses ...string) doc.Object {
 		return doc.Object{
 			"source": source, "state": "Active", "addressPrefix": []any{prefix}, "nextHopType": hop,
-			"nextHopIpAddress": doc.Array(slices.DeleteFunc(addresses, func(a string) bool { return a == "" })), "disableBgpRoutePropagation": false,
+			"nextHopIpAddress":           doc.Array(slices.DeleteFunc(addresses, func(a string) bool { return a == "" })),
+			"disableBgpRoutePropagation": false,
 		}
 	}
 	routes := []doc.Object{route("Default", "0.0.0.0/0", "Internet")}
@@ -108,7 +110,8 @@ func effectiveRoutes(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 		if table := q.Cloud.Find(subnet.Doc.Text("properties.routeTable.id")); table != nil {
 			for _, r := range table.Children("routes") {
 				properties := r.Doc.Object("properties")
-				routes = append(routes, route("User", properties.Text("addressPrefix"), properties.Text("nextHopType"), properties.Text("nextHopIpAddress")))
+				routes = append(routes,
+					route("User", properties.Text("addressPrefix"), properties.Text("nextHopType"), properties.Text("nextHopIpAddress")))
 			}
 		}
 	}

@@ -159,7 +159,9 @@ func retryable() *cloud.Error {
 }
 
 func plan(q *cloud.Request) (*change, *cloud.Error) {
-	w := &write{cloud: q.Cloud, rootID: q.Path.ID, present: map[string]bool{}, claimed: map[*cloud.Resource]int{}, static: map[string]bool{}}
+	w := &write{
+		cloud: q.Cloud, rootID: q.Path.ID, present: map[string]bool{}, claimed: map[*cloud.Resource]int{}, static: map[string]bool{},
+	}
 	top := w.newChange(q.Path.Type, q.Path.ID, q.Body, q.Parent.Doc)
 	if strings.Contains(q.Path.Type, "/") {
 		w.rootID = q.Parent.Root().ID
@@ -248,7 +250,8 @@ func (c *change) checkRules(q *cloud.Request, top *change) *cloud.Error {
 // keptWhenOmitted reports whether a PUT without the collection leaves it alone.
 // The rule for subnets is documented; the others are assumed.
 func keptWhenOmitted(collection, apiVersion string) bool {
-	return collection == "virtualNetworkPeerings" || collection == "inboundNatRules" || collection == "subnets" && apiVersion >= "2023-09-01"
+	return collection == "virtualNetworkPeerings" || collection == "inboundNatRules" ||
+		collection == "subnets" && apiVersion >= "2023-09-01"
 }
 
 // split turns an inline collection into changes of its own.
@@ -257,7 +260,8 @@ func (c *change) split(q *cloud.Request, collection string) *cloud.Error {
 	items, sent := c.doc.Objects(member), c.doc.Has(member)
 	switch {
 	case len(items) != len(c.doc.List(member)) || sent && c.doc.List(member) == nil:
-		return cloud.BadRequest("InvalidRequestFormat", "Cannot parse the request.").Because("InvalidJson", "'%s' must be an array of objects.", member)
+		return cloud.BadRequest("InvalidRequestFormat", "Cannot parse the request.").Because("InvalidJson",
+			"'%s' must be an array of objects.", member)
 	case len(items) > maxChildren:
 		return cloud.BadRequest("LimitExceeded", "Resource %s cannot have more than %d %s.", c.id, maxChildren, collection)
 	case !sent && keptWhenOmitted(collection, q.APIVersion()):
@@ -305,12 +309,14 @@ func (c *change) checkReferences(region string) *cloud.Error {
 			return invalidReference(id, c.id)
 		case strings.EqualFold(target.Root().ID, c.rootID):
 		case target.State == cloud.Updating || target.State == cloud.Deleting || target.Root().State == cloud.Deleting:
-			return retryable().Because("ReferencedResourceNotProvisioned", "Cannot proceed with operation because resource %s used by resource %s "+
-				"is not in Succeeded state. Resource is in %s state.", id, c.id, target.State)
+			return retryable().Because("ReferencedResourceNotProvisioned",
+				"Cannot proceed with operation because resource %s used by resource %s "+
+					"is not in Succeeded state. Resource is in %s state.", id, c.id, target.State)
 		case target.Type == "publicIPAddresses":
 			for _, user := range target.Referrers() {
 				if !strings.EqualFold(user.Root().ID, c.rootID) {
-					return cloud.BadRequest("PublicIPAddressInUse", "Resource %s is referencing public IP address %s that is already allocated to resource %s.", c.id, id, user.ID)
+					return cloud.BadRequest("PublicIPAddressInUse",
+						"Resource %s is referencing public IP address %s that is already allocated to resource %s.", c.id, id, user.ID)
 				}
 			}
 		}
@@ -328,7 +334,8 @@ func invalidReference(id, from string) *cloud.Error {
 func CheckReferences(c *cloud.Cloud, from, region string, document doc.Object) *cloud.Error {
 	for _, id := range document.References() {
 		if path, _ := armpath.Parse(id); path.Namespace == namespace && rowOf(path.Type) != rows["*"] {
-			if target := c.Find(id); target == nil || target.State == cloud.Deleting || target.Root().State == cloud.Deleting || !inRegion(target, region) {
+			if target := c.Find(id); target == nil || target.State == cloud.Deleting ||
+				target.Root().State == cloud.Deleting || !inRegion(target, region) {
 				return invalidReference(id, from)
 			}
 		}

@@ -32,8 +32,9 @@ func putGroup(q *cloud.Request) (*cloud.Response, *cloud.Error) {
 	case sent == "":
 		return nil, cloud.BadRequest("LocationRequired", "The location property is required for this definition.")
 	case !known:
-		return nil, cloud.BadRequest("LocationNotAvailableForResourceGroup", "The provided location '%s' is not available for resource group. "+
-			"List of available regions is '%s'.", sent, strings.Join(catalog.Regions(), ","))
+		return nil, cloud.BadRequest("LocationNotAvailableForResourceGroup",
+			"The provided location '%s' is not available for resource group. "+
+				"List of available regions is '%s'.", sent, strings.Join(catalog.Regions(), ","))
 	case q.Resource == nil:
 	case q.Resource.State == cloud.Deleting:
 		return nil, cloud.GroupBeingDeleted(q.Resource)
@@ -82,7 +83,8 @@ func RemoveGroup(group *cloud.Resource) *cloud.Error {
 	}
 	if len(blocked) > 0 {
 		return cloud.Conflict("ResourceGroupDeletionBlocked", "Deletion of resource group '%s' failed as resources with identifiers '%s' "+
-			"could not be deleted. The provisioning state of the resource group will be rolled back.", group.Name, strings.Join(blocked, ","))
+			"could not be deleted. The provisioning state of the resource group will be rolled back.",
+			group.Name, strings.Join(blocked, ","))
 	}
 	c.Remove(group) // with whatever refers in a circle
 	return nil

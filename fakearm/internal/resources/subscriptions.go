@@ -12,7 +12,9 @@ func Subscription(id string) doc.Object {
 	return doc.Object{
 		"id": "/subscriptions/" + id, "subscriptionId": id, "tenantId": cloud.Tenant, "displayName": "azsim", "state": "Enabled",
 		"authorizationSource": "RoleBased", "managedByTenants": []any{},
-		"subscriptionPolicies": doc.Object{"locationPlacementId": "Public_2014-09-01", "quotaId": "PayAsYouGo_2014-09-01", "spendingLimit": "Off"},
+		"subscriptionPolicies": doc.Object{
+			"locationPlacementId": "Public_2014-09-01", "quotaId": "PayAsYouGo_2014-09-01", "spendingLimit": "Off",
+		},
 	}
 }
 

@@ -54,7 +54,8 @@ func unknownKubernetes(w *Write) *cloud.Error {
 func downgrade(w *Write) *cloud.Error {
 	before, existed := versionOf(w.Old)
 	if after, _ := versionOf(w.New); existed && after.Compare(before) < 0 && !w.olderDefault(after) {
-		return cloud.BadRequest("OperationNotAllowed", "Downgrading %s from Kubernetes version %s to %s is not allowed.", w.Name, before, after)
+		return cloud.BadRequest("OperationNotAllowed",
+			"Downgrading %s from Kubernetes version %s to %s is not allowed.", w.Name, before, after)
 	}
 	return nil
 }
@@ -79,8 +80,10 @@ func versionSkew(w *Write) *cloud.Error {
 		version, known := versionOf(p.Doc)
 		behind := version.Minor < newest.Minor-catalog.MaxSkew && !w.olderDefault(version)
 		if known && planeKnown && (behind || version.Compare(newest) > 0) {
-			return cloud.BadRequest("NodePoolMcVersionIncompatible", "Node pool %s version %s and control plane version %s are incompatible. "+
-				"A pool cannot be newer than the control plane, or more than %d minor versions older.", p.Name, version, newest, catalog.MaxSkew)
+			return cloud.BadRequest("NodePoolMcVersionIncompatible",
+				"Node pool %s version %s and control plane version %s are incompatible. "+
+					"A pool cannot be newer than the control plane, or more than %d minor versions older.",
+				p.Name, version, newest, catalog.MaxSkew)
 		}
 	}
 	return nil

@@ -204,8 +204,9 @@ func reservedInterface(q *cloud.Request) *cloud.Error {
 			continue
 		}
 		if holder := r.Facts().ReservedFor; holder != "" && !strings.EqualFold(holder, q.Path.ID) {
-			return cloud.BadRequest("NicReservedForAnotherVm", "Nic(s) in request is reserved for another Virtual Machine for 180 seconds. "+
-				"Please provide another nic(s) or retry after 180 seconds. Reserved VM: %s", holder)
+			return cloud.BadRequest("NicReservedForAnotherVm",
+				"Nic(s) in request is reserved for another Virtual Machine for 180 seconds. "+
+					"Please provide another nic(s) or retry after 180 seconds. Reserved VM: %s", holder)
 		}
 	}
 	return nil

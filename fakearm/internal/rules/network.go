@@ -169,7 +169,8 @@ func sharedPort(w *Write) *cloud.Error {
 		return nil
 	}
 	for other := range w.Related {
-		if its, _ := other.Doc.Int(portPath); its == port && !Differs(w.New, other.Doc, frontendPath) && !Differs(w.New, other.Doc, protocolPath) {
+		if its, _ := other.Doc.Int(portPath); its == port &&
+			!Differs(w.New, other.Doc, frontendPath) && !Differs(w.New, other.Doc, protocolPath) {
 			return cloud.BadRequest("RulesUseSameFrontendPortAndProtocol", "Load balancer rules %s and %s use the same frontend port (%d) "+
 				"and protocol (%s) of one frontend IP configuration.", other.Name, w.Name, port, w.New.Text(protocolPath))
 		}

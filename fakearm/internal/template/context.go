@@ -72,7 +72,8 @@ func environment(c *call) any {
 		"name": "AzureCloud", "resourceManager": "https://" + domain("management.azure.com") + "/",
 		"authentication": doc.Object{"loginEndpoint": "https://" + domain("login.microsoftonline.com") + "/"},
 		"suffixes": doc.Object{
-			"storage": domain("core.windows.net"), "keyvaultDns": "." + domain("vault.azure.net"), "acrLoginServer": "." + domain("azurecr.io"),
+			"storage": domain("core.windows.net"), "keyvaultDns": "." + domain("vault.azure.net"),
+			"acrLoginServer": "." + domain("azurecr.io"),
 		},
 	}
 }

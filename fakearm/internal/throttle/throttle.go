@@ -128,9 +128,11 @@ func (t *Throttle) Admit(now time.Time, principal, method string, path armpath.P
 	empty := t.take(own, global)
 	header[class.ownHeader], header[class.globalHeader] = []string{strconv.Itoa(own.tokens)}, []string{strconv.Itoa(global.tokens)}
 	if empty != nil {
-		err := cloud.Errorf(http.StatusTooManyRequests, "SubscriptionRequestsThrottled", "Number of '%s' requests for subscription actor '%s:%s' "+
-			"exceeded. Please try again after '%.0f' seconds after additional tokens are available. Refer to https://aka.ms/arm-throttling "+
-			"for additional information.", class.word, subscription, principal, empty.wait(now).Seconds()).FromGateway()
+		err := cloud.Errorf(http.StatusTooManyRequests, "SubscriptionRequestsThrottled",
+			"Number of '%s' requests for subscription actor '%s:%s' "+
+				"exceeded. Please try again after '%.0f' seconds after additional tokens are available. Refer to "+
+				"https://aka.ms/arm-throttling "+
+				"for additional information.", class.word, subscription, principal, empty.wait(now).Seconds()).FromGateway()
 		err.RetryAfter = empty.wait(now)
 		return err
 	}
@@ -198,7 +200,8 @@ func (t *Throttle) admitCompute(now time.Time, subscription string, p policy, pa
 		return nil
 	}
 	err := ComputeRefusal().Because("TooManyRequests", "%s", doc.Object{
-		"operationGroup": empty.name, "startTime": cloud.Timestamp(empty.since), "endTime": cloud.Timestamp(empty.since.Add(empty.limit.Period)),
+		"operationGroup": empty.name, "startTime": cloud.Timestamp(empty.since),
+		"endTime":             cloud.Timestamp(empty.since.Add(empty.limit.Period)),
 		"allowedRequestCount": empty.limit.Capacity, "measuredRequestCount": empty.limit.Capacity + 1,
 	}.JSON())
 	err.Details[0].Target, err.RetryAfter = empty.name, empty.wait(now)

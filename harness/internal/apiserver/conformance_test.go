@@ -84,7 +84,9 @@ var patchTypes = map[string]string{
 // do sends a step's request and checks its status.
 func do(t *testing.T, cluster apiserver.Cluster, s step, admit apiserver.AdmitFunc) apiserver.Response {
 	t.Helper()
-	request := apiserver.Request{Method: s.verb, URI: s.uri, Accept: "application/json", ContentType: "application/json", UserAgent: "test", Admit: admit}
+	request := apiserver.Request{
+		Method: s.verb, URI: s.uri, Accept: "application/json", ContentType: "application/json", UserAgent: "test", Admit: admit,
+	}
 	if patchType := patchTypes[s.verb]; patchType != "" {
 		request.Method, request.ContentType = http.MethodPatch, patchType
 	}
@@ -116,8 +118,9 @@ func play(t *testing.T, backend string, story story, webhooks bool) (outcomes []
 		var o outcome
 		s.name, s.body = backend+": "+s.name, strings.ReplaceAll(s.body, "$VERSION", version)
 		admit := func(phase apiserver.Phase, r *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
-			o.Reviews = append(o.Reviews, fmt.Sprint(phase, " ", r.Operation, " ", r.Kind, r.Resource, r.SubResource, " ", r.Namespace, "/", r.Name,
-				" new:", len(r.Object.Raw) > 0, " old:", len(r.OldObject.Raw) > 0, " dry:", *r.DryRun, " by:", r.UserInfo))
+			o.Reviews = append(o.Reviews,
+				fmt.Sprint(phase, " ", r.Operation, " ", r.Kind, r.Resource, r.SubResource, " ", r.Namespace, "/", r.Name,
+					" new:", len(r.Object.Raw) > 0, " old:", len(r.OldObject.Raw) > 0, " dry:", *r.DryRun, " by:", r.UserInfo))
 			return nil
 		}
 		if !webhooks {
@@ -131,7 +134,8 @@ func play(t *testing.T, backend string, story story, webhooks bool) (outcomes []
 		} else if response.Status >= 400 {
 			body = nil
 		} else {
-			body = []byte(gjson.GetBytes(body, "{kind,items.#,status.phase,metadata.name,metadata.resourceVersion,metadata.generation,metadata.finalizers,metadata.deletionTimestamp}").Raw)
+			body = []byte(gjson.GetBytes(body,
+				"{kind,items.#,status.phase,metadata.name,metadata.resourceVersion,metadata.generation,metadata.finalizers,metadata.deletionTimestamp}").Raw)
 		}
 		if utiljson.Unmarshal(body, &o.Body) == nil {
 			normalize(o.Body, versions)
@@ -200,7 +204,8 @@ func TestClustersAreIsolatedAndStartEmpty(t *testing.T) {
 		}
 		next := open(t, backend)
 		do(t, next, create, nil)
-		if body := do(t, next, step{"get", "GET", "/api/v1/namespaces/default", "", 200}, nil).Body; strings.Contains(string(body), "used") {
+		if body := do(t, next, step{"get", "GET", "/api/v1/namespaces/default", "", 200},
+			nil).Body; strings.Contains(string(body), "used") {
 			t.Errorf("a new cluster has an earlier one's label: %s", body)
 		}
 	})
@@ -222,7 +227,9 @@ func TestAdmitMutatesDeniesAndReenters(t *testing.T) {
 					nested++
 					return nil
 				})
-			return &admissionv1.AdmissionResponse{Allowed: true, Patch: json.RawMessage(`[{"op":"add","path":"/spec","value":{"zone":"z"}}]`)}
+			return &admissionv1.AdmissionResponse{
+				Allowed: true, Patch: json.RawMessage(`[{"op":"add","path":"/spec","value":{"zone":"z"}}]`),
+			}
 		}
 
 		created := do(t, cluster, step{"create", "POST", widgets, "{" + widget + "metadata: {name: a}}", 201}, admit)
@@ -233,7 +240,8 @@ func TestAdmitMutatesDeniesAndReenters(t *testing.T) {
 			t.Errorf("warning = %q, nested reviews = %d; want the webhook's warning and 2", got, nested)
 		}
 		denied := do(t, cluster, step{"delete", "DELETE", widgets + "/a", "", 403}, admit)
-		if got, want := gjson.GetBytes(denied.Body, "message").Str, `admission webhook "`+apiserver.WebhookName+`" denied the request: in use`; got != want {
+		if got, want := gjson.GetBytes(denied.Body, "message").Str,
+			`admission webhook "`+apiserver.WebhookName+`" denied the request: in use`; got != want {
 			t.Errorf("message = %q; want %q", got, want)
 		}
 	})

@@ -38,7 +38,8 @@ func Failed(e trace.Event) bool {
 	case trace.KindWebhook:
 		return e.Outcome == "denied" || e.Outcome == "error"
 	case trace.KindAzure:
-		return e.Azure != nil && (unsuccessful(e.Azure.Status) || e.Azure.ProvisioningState == "Failed" || e.Azure.Kind == fakearm.NotModelled)
+		return e.Azure != nil && (unsuccessful(e.Azure.Status) ||
+			e.Azure.ProvisioningState == "Failed" || e.Azure.Kind == fakearm.NotModelled)
 	case trace.KindProcess:
 		return e.Verb == trace.VerbExit || e.Verb == trace.VerbUnready
 	case trace.KindRefused:

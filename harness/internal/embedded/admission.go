@@ -48,7 +48,9 @@ func (admissionChain) Validate(ctx context.Context, write admission.Attributes, 
 
 // review puts a write to the request's webhooks. It returns the object as they
 // saw it and their patch, or their denial as an error.
-func review(ctx context.Context, phase apiserver.Phase, write admission.Attributes, types admission.ObjectInterfaces) (sent, patch []byte, err error) {
+func review(
+	ctx context.Context, phase apiserver.Phase, write admission.Attributes, types admission.ObjectInterfaces,
+) (sent, patch []byte, err error) {
 	admit := callFrom(ctx).admit
 	if admit == nil {
 		return nil, nil, nil

@@ -31,9 +31,12 @@ type customKind struct {
 	strategies map[string]rest.RESTUpdateStrategy
 }
 
-func compileKind(crd *apiextensionsv1.CustomResourceDefinition, version apiextensionsv1.CustomResourceDefinitionVersion) (*customKind, error) {
+func compileKind(
+	crd *apiextensionsv1.CustomResourceDefinition, version apiextensionsv1.CustomResourceDefinitionVersion,
+) (*customKind, error) {
 	var v apiextensions.CustomResourceDefinitionVersion
-	if err := apiextensionsv1.Convert_v1_CustomResourceDefinitionVersion_To_apiextensions_CustomResourceDefinitionVersion(&version, &v, nil); err != nil {
+	if err := apiextensionsv1.Convert_v1_CustomResourceDefinitionVersion_To_apiextensions_CustomResourceDefinitionVersion(&version,
+		&v, nil); err != nil {
 		return nil, err
 	}
 	properties := v.Schema.OpenAPIV3Schema
@@ -90,14 +93,17 @@ func (k *customKind) decode(value []byte) (*unstructured.Unstructured, owners, e
 // would warn of an unknown field.
 func (k *customKind) coerce(object *unstructured.Unstructured, metadataChanged bool) error {
 	if metadataChanged {
-		metadata, _, unknown, err := objectmeta.GetObjectMetaWithOptions(object.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
+		metadata, _, unknown, err := objectmeta.GetObjectMetaWithOptions(object.Object,
+			objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 		if err != nil || len(unknown) > 0 || objectmeta.SetObjectMeta(object.Object, metadata) != nil {
 			return errNotPlain
 		}
 	}
-	pruned := pruning.PruneWithOptions(object.Object, k.schema, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
+	pruned := pruning.PruneWithOptions(object.Object, k.schema, true,
+		structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
 	defaulting.PruneNonNullableNullsWithoutDefaults(object.Object, k.schema)
-	invalid, unknown := objectmeta.CoerceWithOptions(nil, object.Object, k.schema, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
+	invalid, unknown := objectmeta.CoerceWithOptions(nil, object.Object,
+		k.schema, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
 	if invalid != nil || len(pruned)+len(unknown) > 0 {
 		return errNotPlain
 	}

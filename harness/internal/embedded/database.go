@@ -119,11 +119,15 @@ func (e etcd) Count(ctx context.Context, prefix string, _ kubernetes.CountOption
 	return list.Count, err
 }
 
-func (etcd) OptimisticPut(ctx context.Context, key string, value []byte, expected int64, _ kubernetes.PutOptions) (kubernetes.PutResponse, error) {
+func (etcd) OptimisticPut(
+	ctx context.Context, key string, value []byte, expected int64, _ kubernetes.PutOptions,
+) (kubernetes.PutResponse, error) {
 	return callFrom(ctx).data.put(key, value, expected)
 }
 
-func (etcd) OptimisticDelete(ctx context.Context, key string, expected int64, _ kubernetes.DeleteOptions) (kubernetes.DeleteResponse, error) {
+func (etcd) OptimisticDelete(
+	ctx context.Context, key string, expected int64, _ kubernetes.DeleteOptions,
+) (kubernetes.DeleteResponse, error) {
 	d := callFrom(ctx).data
 	d.mutex.Lock()
 	defer d.mutex.Unlock()

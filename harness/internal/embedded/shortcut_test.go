@@ -48,39 +48,52 @@ func newBackend(t testing.TB) apiserver.Backend {
 func allow(apiserver.Phase, *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse { return nil }
 
 func write(method, uri, contentType, body string) apiserver.Request {
-	return apiserver.Request{Method: method, URI: uri, ContentType: contentType, Body: []byte(body), Accept: "application/json", UserAgent: "creator/1"}
+	return apiserver.Request{
+		Method: method, URI: uri, ContentType: contentType, Body: []byte(body), Accept: "application/json", UserAgent: "creator/1",
+	}
 }
 
-var create = write(http.MethodPost, widgets, "application/json", `{"apiVersion":"example.com/v1","kind":"Widget","metadata":{"name":"a"},"spec":{"zone":"z"}}`)
+var create = write(http.MethodPost, widgets, "application/json",
+	`{"apiVersion":"example.com/v1","kind":"Widget","metadata":{"name":"a"},"spec":{"zone":"z"}}`)
 
 // members holds pieces of patches, good and bad, by the part that they go in.
 var members = map[string][]string{
 	"metadata": {
 		`"labels":{"a":"1"}`, `"labels":{"a":null,"b":"2"}`, `"labels":null`, `"labels":{}`, `"labels":{"bad key":"1"}`, `"labels":{"a":1}`,
-		`"annotations":{"x.io/é":"<&>"}`, `"annotations":{"note":"\"é\" <&>\n"}`, `"finalizers":["x.io/a"]`, `"finalizers":["x.io/b","x.io/a"]`,
-		`"finalizers":[]`, `"finalizers":["unqualified"]`, `"resourceVersion":"7"`, `"resourceVersion":"8"`, `"resourceVersion":null`, `"name":"b"`,
-		`"ownerReferences":[` + ownerRef + `]`, `"ownerReferences":[` + ownerRef + `,` + ownerRef + `]`, `"ownerReferences":null`, `"managedFields":[{}]`,
+		`"annotations":{"x.io/é":"<&>"}`, `"annotations":{"note":"\"é\" <&>\n"}`,
+		`"finalizers":["x.io/a"]`, `"finalizers":["x.io/b","x.io/a"]`,
+		`"finalizers":[]`, `"finalizers":["unqualified"]`, `"resourceVersion":"7"`,
+		`"resourceVersion":"8"`, `"resourceVersion":null`, `"name":"b"`,
+		`"ownerReferences":[` + ownerRef + `]`, `"ownerReferences":[` + ownerRef + `,` + ownerRef + `]`,
+		`"ownerReferences":null`, `"managedFields":[{}]`,
 	},
 	"spec": {
-		`"replicas":2`, `"replicas":3`, `"replicas":null`, `"replicas":99`, `"replicas":"two"`, `"limit":20`, `"ratio":0.5`, `"ratio":2`, `"zone":"y"`, `"bogus":1`,
-		`"sizes":{"a":1}`, `"sizes":{"a":2,"b":3}`, `"sizes":{"a":-1}`, `"sizes":{"a":1,"b":1,"c":1}`, `"tags":["a","too long to be a tag"]`, `"port":80`, `"port":"http"`, `"port":true`,
-		`"tags":["a"]`, `"tags":[]`, `"tags":null`, `"tags":[null]`, `"free":{"a":{"b":1,"c":null}}`, `"free":{"a":[{"b":true}]}`, `"free":{"a":null}`, `"free":null`,
+		`"replicas":2`, `"replicas":3`, `"replicas":null`, `"replicas":99`, `"replicas":"two"`,
+		`"limit":20`, `"ratio":0.5`, `"ratio":2`, `"zone":"y"`, `"bogus":1`,
+		`"sizes":{"a":1}`, `"sizes":{"a":2,"b":3}`, `"sizes":{"a":-1}`, `"sizes":{"a":1,"b":1,"c":1}`,
+		`"tags":["a","too long to be a tag"]`, `"port":80`, `"port":"http"`, `"port":true`,
+		`"tags":["a"]`, `"tags":[]`, `"tags":null`, `"tags":[null]`, `"free":{"a":{"b":1,"c":null}}`,
+		`"free":{"a":[{"b":true}]}`, `"free":{"a":null}`, `"free":null`,
 	},
 	"status": {
-		`"replicas":1`, `"replicas":2`, `"replicas":-1`, `"replicas":null`, `"conditions":null`, `"conditions":[]`, `"conditions":[{"type":"A","status":"Maybe"}]`, `"conditions":[{"type":"A"},{"type":"A"}]`,
-		`"conditions":[{"type":"A","status":"True"}]`, `"conditions":[{"type":"B"},{"type":"A","status":"False"}]`, `"conditions":[{"type":"A","status":"False"},{"type":"B"}]`,
+		`"replicas":1`, `"replicas":2`, `"replicas":-1`, `"replicas":null`, `"conditions":null`, `"conditions":[]`,
+		`"conditions":[{"type":"A","status":"Maybe"}]`, `"conditions":[{"type":"A"},{"type":"A"}]`,
+		`"conditions":[{"type":"A","status":"True"}]`, `"conditions":[{"type":"B"},{"type":"A","status":"False"}]`,
+		`"conditions":[{"type":"A","status":"False"},{"type":"B"}]`,
 	},
 }
 
 const ownerRef = `{"apiVersion":"v1","kind":"Secret","name":"s","uid":"u"}`
 
 func drawRequest(t *rapid.T) apiserver.Request {
-	uri := widgets + "/a" + rapid.SampledFrom([]string{"", "/status"}).Draw(t, "subresource") + "?fieldManager=" + rapid.SampledFrom([]string{"", "m", "n"}).Draw(t, "manager")
+	uri := widgets + "/a" + rapid.SampledFrom([]string{"", "/status"}).Draw(t, "subresource") +
+		"?fieldManager=" + rapid.SampledFrom([]string{"", "m", "n"}).Draw(t, "manager")
 	var parts []string
 	for _, name := range []string{"metadata", "spec", "status"} {
 		switch rapid.IntRange(0, 9).Draw(t, name) {
 		case 0, 1, 2, 3:
-			parts = append(parts, `"`+name+`":{`+strings.Join(rapid.SliceOfN(rapid.SampledFrom(members[name]), 0, 2).Draw(t, "members"), ",")+`}`)
+			parts = append(parts, `"`+name+`":{`+
+				strings.Join(rapid.SliceOfN(rapid.SampledFrom(members[name]), 0, 2).Draw(t, "members"), ",")+`}`)
 		case 5:
 			parts = append(parts, `"`+name+`":null`)
 		}
@@ -146,7 +159,8 @@ func TestShortcutAgreesWithHandler(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		fast, _ := b.Open()
 		slow, _ := b.Open()
-		for _, request := range append([]apiserver.Request{create}, rapid.SliceOfN(rapid.Custom(drawRequest), 10, 30).Draw(t, "requests")...) {
+		for _, request := range append([]apiserver.Request{create},
+			rapid.SliceOfN(rapid.Custom(drawRequest), 10, 30).Draw(t, "requests")...) {
 			got := send(t, fast, request)
 			request.Admit = allow
 			if diff := cmp.Diff(send(t, slow, request), got); diff != "" {

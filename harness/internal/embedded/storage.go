@@ -98,7 +98,9 @@ func (d *cachingDecoder) Decode(data []byte, into runtime.Object, revision int64
 	return nil
 }
 
-func (d *cachingDecoder) DecodeListItem(_ context.Context, data []byte, revision uint64, newItem func() runtime.Object) (runtime.Object, error) {
+func (d *cachingDecoder) DecodeListItem(
+	_ context.Context, data []byte, revision uint64, newItem func() runtime.Object,
+) (runtime.Object, error) {
 	object := newItem()
 	err := d.Decode(data, object, int64(revision))
 	if _, custom := object.(runtime.Unstructured); !custom { // only custom resources name their kind in a list

@@ -108,7 +108,8 @@ func newestRelease(store string) (folder string) {
 	for _, entry := range entries {
 		name, native := strings.CutSuffix(entry.Name(), "-"+runtime.GOOS+"-"+runtime.GOARCH)
 		release, err := version.ParseGeneric(name)
-		if candidate := filepath.Join(store, entry.Name()); native && err == nil && release.AtLeast(newest) && checkBinaries(candidate) == nil {
+		if candidate := filepath.Join(store, entry.Name()); native && err == nil &&
+			release.AtLeast(newest) && checkBinaries(candidate) == nil {
 			newest, folder = release, candidate
 		}
 	}

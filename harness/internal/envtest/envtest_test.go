@@ -109,7 +109,8 @@ func TestBinariesAreFoundInOrder(t *testing.T) {
 	install(t, home, program+"echo no such package; exit 1", "micromamba")
 	expectError("no such package")
 
-	install(t, home, program+`PATH=/bin:/usr/bin; mkdir -p "$5/bin" && cd "$5/bin" && touch etcd kube-apiserver && chmod +x *`, "micromamba")
+	install(t, home, program+`PATH=/bin:/usr/bin; mkdir -p "$5/bin" && cd "$5/bin" && touch etcd kube-apiserver && chmod +x *`,
+		"micromamba")
 	expect("with micromamba", filepath.Join(cache, "conda-forge"))
 
 	assets := filepath.Join(home, "assets")

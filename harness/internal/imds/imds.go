@@ -61,7 +61,9 @@ func (s Service) token(r *http.Request) (*http.Response, error) {
 	if resource == "" {
 		return refuse(http.StatusBadRequest, "invalid_request", "Required query variable 'resource' is missing")
 	}
-	form := url.Values{"grant_type": {"client_credentials"}, "client_id": {clientID}, "client_assertion": {"managed"}, "resource": {resource}}
+	form := url.Values{
+		"grant_type": {"client_credentials"}, "client_id": {clientID}, "client_assertion": {"managed"}, "resource": {resource},
+	}
 	login, err := http.NewRequestWithContext(r.Context(), http.MethodPost,
 		"https://login.microsoftonline.com/"+fakearm.Tenant+"/oauth2/v2.0/token", strings.NewReader(form.Encode()))
 	if err != nil {

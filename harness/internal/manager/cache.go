@@ -31,7 +31,8 @@ func (h Host) orderCache(options *manager.Options) {
 	if newCache == nil {
 		newCache = cache.New
 	}
-	options.Cache.NewInformer = func(source toolscache.ListerWatcher, object runtime.Object, _ time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+	options.Cache.NewInformer = func(source toolscache.ListerWatcher, object runtime.Object,
+		_ time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 		// The stock jitter is drawn by informers that start in racy order.
 		draw := h.Scheduler.Hash(fmt.Sprintf("resync %s %T %v", h.Name, object, object.GetObjectKind().GroupVersionKind()))
 		jitter := time.Duration(draw%uint64(period/5+1)) - period/10
@@ -48,7 +49,9 @@ func (h Host) orderCache(options *manager.Options) {
 // in a hundred loses.
 type settledInformer struct{ toolscache.SharedIndexInformer }
 
-func (i settledInformer) AddEventHandlerWithOptions(handler toolscache.ResourceEventHandler, options toolscache.HandlerOptions) (toolscache.ResourceEventHandlerRegistration, error) {
+func (i settledInformer) AddEventHandlerWithOptions(
+	handler toolscache.ResourceEventHandler, options toolscache.HandlerOptions,
+) (toolscache.ResourceEventHandlerRegistration, error) {
 	defer time.Sleep(time.Nanosecond)
 	return i.SharedIndexInformer.AddEventHandlerWithOptions(handler, options)
 }

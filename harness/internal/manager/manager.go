@@ -54,7 +54,9 @@ func New(host Host, config *rest.Config, options manager.Options, setup func(man
 		return nil, err
 	}
 	webhooks.awaitCache = inner.GetCache().WaitForCacheSync
-	gated := &gatedManager{Manager: inner, host: host, names: map[string]int{}, events: scheduler.Lane{Name: "events " + host.Name + " " + host.Cluster}}
+	gated := &gatedManager{
+		Manager: inner, host: host, names: map[string]int{}, events: scheduler.Lane{Name: "events " + host.Name + " " + host.Cluster},
+	}
 	if err := setup(gated); err != nil {
 		return nil, err
 	}

@@ -62,7 +62,9 @@ func (r spacedCoreRecorder) Eventf(object runtime.Object, eventType, reason, for
 	r.AnnotatedEventf(object, nil, eventType, reason, format, args...)
 }
 
-func (r spacedCoreRecorder) AnnotatedEventf(object runtime.Object, annotations map[string]string, eventType, reason, format string, args ...any) {
+func (r spacedCoreRecorder) AnnotatedEventf(
+	object runtime.Object, annotations map[string]string, eventType, reason, format string, args ...any,
+) {
 	object, annotations, message := snapshot(object), maps.Clone(annotations), fmt.Sprintf(format, args...)
 	r.manager.spaced(func() { r.inner.AnnotatedEventf(object, annotations, eventType, reason, "%s", message) })
 }

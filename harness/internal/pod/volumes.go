@@ -40,7 +40,8 @@ func (c Container) Mounts(ctx context.Context, fixed bool) (Files, error) {
 		}
 		files[at+"/"] = nil
 		for name, data := range held {
-			if below, within := strings.CutPrefix(path.Join("/", name), strings.TrimSuffix(path.Join("/", mount.SubPath), "/")+"/"); within {
+			if below, within := strings.CutPrefix(path.Join("/", name),
+				strings.TrimSuffix(path.Join("/", mount.SubPath), "/")+"/"); within {
 				files[path.Join(at, below)] = data
 			}
 		}

@@ -120,7 +120,9 @@ func calling(call scaler.Call) scalerCommand {
 }
 
 // asking reads something as the autoscaler would, through its caches, and hands it to use.
-func asking[T any](read func(*autoscaler.ScaleSet, context.Context) (T, error), use func(r *Run, set string, answer T) (failed, err error)) scalerCommand {
+func asking[T any](
+	read func(*autoscaler.ScaleSet, context.Context) (T, error), use func(r *Run, set string, answer T) (failed, err error),
+) scalerCommand {
 	return func(r *Run, name string) (failed, err error) {
 		var answer T
 		failed, err = r.scaler.Do(name, func(ctx context.Context, set *autoscaler.ScaleSet) (err error) {

@@ -120,7 +120,9 @@ func splitInstallWords(a *arguments) (variables map[string]string, sources []con
 }
 
 // chooseContainers builds the containers that have a source, and warns of the others.
-func (c *checker) chooseContainers(objects []*unstructured.Unstructured, sources []containerSource, as, into string) ([]harness.Container, error) {
+func (c *checker) chooseContainers(
+	objects []*unstructured.Unstructured, sources []containerSource, as, into string,
+) ([]harness.Container, error) {
 	all, err := release.Containers(objects)
 	if err != nil {
 		return nil, err
@@ -132,7 +134,8 @@ func (c *checker) chooseContainers(objects []*unstructured.Unstructured, sources
 			return nil, err
 		}
 		process := cmp.Or(as, lastPart(given.container))
-		if role := roles[found.Workload.GetLabels()["cluster.x-k8s.io/provider"]]; as == "" && !c.Bare && role != "" && !slices.Contains(c.Programs, role) {
+		if role := roles[found.Workload.GetLabels()["cluster.x-k8s.io/provider"]]; as == "" &&
+			!c.Bare && role != "" && !slices.Contains(c.Programs, role) {
 			process = role
 		}
 		for _, replica := range found.Processes(process) {
@@ -199,7 +202,9 @@ func (r *Run) install(into string, everywhere bool, install installation) error 
 // blame gives the line of the manifest for an object that the API server finds wrong.
 func blame(written []manifest.Object, err error) error {
 	if failed, ok := errors.AsType[*harness.InstallError](err); ok && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) {
-		return refused(written[slices.IndexFunc(written, func(o manifest.Object) bool { return o.Unstructured == failed.Object })], failed.Cause)
+		return refused(written[slices.IndexFunc(written, func(o manifest.Object) bool {
+			return o.Unstructured == failed.Object
+		})], failed.Cause)
 	}
 	return err
 }

@@ -103,7 +103,8 @@ func (v *vocabulary) parseKind(word string) (schema.GroupKind, error) {
 	if kind := schema.ParseGroupKind(word); kind.Group != "" && kind.Kind != strings.ToLower(kind.Kind) {
 		return kind, nil
 	}
-	return schema.GroupKind{}, fmt.Errorf("unknown kind %.40q%s", word, input.Suggest(word, slices.Concat(slices.Sorted(maps.Keys(kinds)), subjectWords, tableWords())))
+	return schema.GroupKind{}, fmt.Errorf("unknown kind %.40q%s", word,
+		input.Suggest(word, slices.Concat(slices.Sorted(maps.Keys(kinds)), subjectWords, tableWords())))
 }
 
 // checkResource takes the resource of a fault, which is a plural.

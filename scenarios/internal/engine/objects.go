@@ -110,7 +110,8 @@ func (r *Run) findObjects(selected objects) ([]object, error) {
 	for _, cluster := range clusters {
 		for _, stored := range cluster.Objects(selected.kind) {
 			metadata := gjson.GetBytes(stored, "metadata")
-			if len(found) == selected.first || !selected.name.matches(metadata.Get("name").Str) || !selected.namespace.matches(metadata.Get("namespace").Str) {
+			if len(found) == selected.first || !selected.name.matches(metadata.Get("name").Str) ||
+				!selected.namespace.matches(metadata.Get("namespace").Str) {
 				continue
 			}
 			o := object{&unstructured.Unstructured{}, cluster}

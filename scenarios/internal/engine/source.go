@@ -62,7 +62,8 @@ func parseBinary(c *checker, a *arguments) (action, error) {
 		return nil, err
 	}
 	if b.fingerprint != saved {
-		c.warn(fmt.Sprintf("%s:%d: %s is no longer the binary that this file was saved with, so the run may differ", c.name, c.line.Number, source))
+		c.warn(fmt.Sprintf("%s:%d: %s is no longer the binary that this file was saved with, so the run may differ",
+			c.name, c.line.Number, source))
 	}
 	c.portable.Args = []string{b.source, b.fingerprint}
 	return nil, c.inHeader()

@@ -105,7 +105,9 @@ func (m *memory) poolDepartures(k key, set fakearm.Resource, resources []fakearm
 	if !m.isActive(owner) || m.current(owner).ExternallyScaled() {
 		return nil
 	}
-	instances := slices.DeleteFunc(slices.Clone(resources), func(r fakearm.Resource) bool { return !strings.EqualFold(r.ScaleSetID, set.ID) })
+	instances := slices.DeleteFunc(slices.Clone(resources), func(r fakearm.Resource) bool {
+		return !strings.EqualFold(r.ScaleSetID, set.ID)
+	})
 	found := sizeDepartures(m.field(k, "spec.template.vmSize").Str, instances)
 
 	// With an image of the user's own, the version in the spec decides nothing.
@@ -114,7 +116,8 @@ func (m *memory) poolDepartures(k key, set fakearm.Resource, resources []fakearm
 		return found
 	}
 	for _, machine := range m.existing(machineKind) {
-		inPool := machine.cluster == k.cluster && machine.namespace == k.namespace && m.current(machine).Owner(machinePoolKind) == owner.name
+		inPool := machine.cluster == k.cluster && machine.namespace == k.namespace &&
+			m.current(machine).Owner(machinePoolKind) == owner.name
 		if running := cmp.Or(m.field(machine, "status.nodeInfo.kubeletVersion").Str, wanted); inPool && running != wanted {
 			found = append(found, fmt.Sprintf("asks for the version %s, but %s runs %s", wanted, machine, running))
 		}

@@ -124,7 +124,9 @@ func (s *story) passNow(outcome string, body func()) {
 
 // arm sends a request and gets its reply. Header holds names and values in turn.
 func (s *story) arm(method, path, body string, status int, reply string, header ...string) {
-	call := &trace.ARM{Method: method, Sent: s.now, Body: []byte(body), Status: status, ReplyBody: []byte(reply), ReplyHeader: http.Header{}}
+	call := &trace.ARM{
+		Method: method, Sent: s.now, Body: []byte(body), Status: status, ReplyBody: []byte(reply), ReplyHeader: http.Header{},
+	}
 	for i := 0; i < len(header); i += 2 {
 		call.ReplyHeader.Set(header[i], header[i+1])
 	}
@@ -135,7 +137,11 @@ func (s *story) arm(method, path, body string, status int, reply string, header 
 
 func (s *story) azure(kind fakearm.EventKind, id, caller string) {
 	target, _ := fakearm.ParseID(id)
-	s.emit(trace.Event{Kind: trace.KindAzure, Actor: caller, Azure: &fakearm.Event{Kind: kind, ResourceID: id, Type: target.Type, Name: target.Name, Caller: caller}})
+	s.emit(trace.Event{
+		Kind: trace.KindAzure, Actor: caller, Azure: &fakearm.Event{
+			Kind: kind, ResourceID: id, Type: target.Type, Name: target.Name, Caller: caller,
+		},
+	})
 }
 
 // write stores an object: in a reconcile as its process, and otherwise as the user.

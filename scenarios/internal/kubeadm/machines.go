@@ -62,7 +62,9 @@ func outdated(plane *controlplanev1.KubeadmControlPlane) func(clusterv1.Machine)
 // adopt makes the Cluster an owner of a machine template, as upstream does. That
 // is how a provider and the mover learn which cluster the template belongs to.
 func (c *controlPlane) adopt(ctx context.Context, template *unstructured.Unstructured, cluster *clusterv1.Cluster) error {
-	owner := metav1.OwnerReference{APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: cluster.Name, UID: cluster.UID}
+	owner := metav1.OwnerReference{
+		APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: cluster.Name, UID: cluster.UID,
+	}
 	if util.HasExactOwnerRef(template.GetOwnerReferences(), owner) {
 		return nil
 	}
@@ -72,7 +74,9 @@ func (c *controlPlane) adopt(ctx context.Context, template *unstructured.Unstruc
 }
 
 // addMachine creates the next Machine, after its infrastructure and bootstrap objects.
-func (c *controlPlane) addMachine(ctx context.Context, plane *controlplanev1.KubeadmControlPlane, cluster *clusterv1.Cluster, machines []clusterv1.Machine) error {
+func (c *controlPlane) addMachine(
+	ctx context.Context, plane *controlplanev1.KubeadmControlPlane, cluster *clusterv1.Cluster, machines []clusterv1.Machine,
+) error {
 	reference := plane.Spec.MachineTemplate.Spec.InfrastructureRef
 	template, err := external.GetObjectFromContractVersionedRef(ctx, c.live, reference, plane.Namespace)
 	if err != nil {
@@ -92,15 +96,21 @@ func (c *controlPlane) addMachine(ctx context.Context, plane *controlplanev1.Kub
 		return err
 	}
 	// Files are all of the spec that the bootstrap stand-in reads.
-	config := &bootstrapv1.KubeadmConfig{ObjectMeta: *meta.DeepCopy(), Spec: bootstrapv1.KubeadmConfigSpec{Files: plane.Spec.KubeadmConfigSpec.Files}}
+	config := &bootstrapv1.KubeadmConfig{
+		ObjectMeta: *meta.DeepCopy(), Spec: bootstrapv1.KubeadmConfigSpec{Files: plane.Spec.KubeadmConfigSpec.Files},
+	}
 	machine := &clusterv1.Machine{ObjectMeta: meta, Spec: clusterv1.MachineSpec{
 		ClusterName:   cluster.Name,
 		Version:       plane.Spec.Version,
 		FailureDomain: emptiestDomain(cluster, machines),
 		Bootstrap: clusterv1.Bootstrap{
-			ConfigRef: clusterv1.ContractVersionedObjectReference{APIGroup: bootstrapv1.GroupVersion.Group, Kind: "KubeadmConfig", Name: meta.Name},
+			ConfigRef: clusterv1.ContractVersionedObjectReference{
+				APIGroup: bootstrapv1.GroupVersion.Group, Kind: "KubeadmConfig", Name: meta.Name,
+			},
 		},
-		InfrastructureRef: clusterv1.ContractVersionedObjectReference{APIGroup: reference.APIGroup, Kind: infrastructure.GetKind(), Name: meta.Name},
+		InfrastructureRef: clusterv1.ContractVersionedObjectReference{
+			APIGroup: reference.APIGroup, Kind: infrastructure.GetKind(), Name: meta.Name,
+		},
 	}}
 	machine.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(plane, controlPlaneKind)}
 	for _, object := range []client.Object{infrastructure, config, machine} {
@@ -126,7 +136,9 @@ func nextMetadata(plane *controlplanev1.KubeadmControlPlane, cluster *clusterv1.
 		},
 		Annotations: map[string]string{clusterv1.TemplateClonedFromNameAnnotation: plane.Spec.MachineTemplate.Spec.InfrastructureRef.Name},
 		// This owner is not the controller, because the Machine will be.
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: controlplanev1.GroupVersion.String(), Kind: controlPlaneKind.Kind, Name: plane.Name, UID: plane.UID}},
+		OwnerReferences: []metav1.OwnerReference{
+			{APIVersion: controlplanev1.GroupVersion.String(), Kind: controlPlaneKind.Kind, Name: plane.Name, UID: plane.UID},
+		},
 	}
 	maps.Copy(meta.Labels, plane.Spec.MachineTemplate.ObjectMeta.Labels)
 	maps.Copy(meta.Annotations, plane.Spec.MachineTemplate.ObjectMeta.Annotations)

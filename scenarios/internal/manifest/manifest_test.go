@@ -107,8 +107,10 @@ func asClusterctl(t *testing.T, text string, lookup input.Lookup) []map[string]a
 
 func TestValuesAreReadAsClusterctlReadsThem(t *testing.T) {
 	for _, value := range []string{
-		"yes", "Off", `"yes"`, "0644", "0x10", "1_000", "1.0", "1.5", "1e3", "2026-01-02", "~", "!!str 3", "!!binary aGk=", "12:30", "1.34.1",
-		"${NAME}", "${UNSET:=x}", "${EMPTY:-x}", `${UNSET:=""}`, "${UNSET:=${NAME}-vnet}", "${UNSET:=a}${UNSET}", "${NAME^^}", "${NAME/e/a}",
+		"yes", "Off", `"yes"`, "0644", "0x10", "1_000", "1.0", "1.5", "1e3",
+		"2026-01-02", "~", "!!str 3", "!!binary aGk=", "12:30", "1.34.1",
+		"${NAME}", "${UNSET:=x}", "${EMPTY:-x}", `${UNSET:=""}`,
+		"${UNSET:=${NAME}-vnet}", "${UNSET:=a}${UNSET}", "${NAME^^}", "${NAME/e/a}",
 		"${#NAME}", "${NAME:1:2}", "$$${NAME}", "$${NAME}", "$NAME $(date)", `'${UNSET:={"a":1}}'`, "|\n    ${LINES}",
 	} {
 		text := head + "spec:\n  value: " + value + "\n"
@@ -143,12 +145,16 @@ func TestUpstreamTemplatesAreReadAsClusterctlReadsThem(t *testing.T) {
 }
 
 func TestLinesAreThoseOfTheFile(t *testing.T) {
-	text := head + "note: |\n    ${LINES}\n---\n" + other + "  labels:\n    a.b/c: d\nspec:\n  subnets:\n  - name: x\n  - role: node\n    name: z\n"
+	text := head + "note: |\n    ${LINES}\n---\n" + other +
+		"  labels:\n    a.b/c: d\nspec:\n  subnets:\n  - name: x\n  - role: node\n    name: z\n"
 	objects, err := Parse("s.txtar", 101, []byte(text), variables)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for path, want := range map[string]int{"": 108, "kind": 109, "metadata.labels[a.b/c]": 113, "spec.subnets[1].name": 118, "spec.subnets[1].absent": 117, "spec.subnets[7]": 115} {
+	for path, want := range map[string]int{
+		"": 108, "kind": 109, "metadata.labels[a.b/c]": 113, "spec.subnets[1].name": 118,
+		"spec.subnets[1].absent": 117, "spec.subnets[7]": 115,
+	} {
 		if got := objects[1].LineOf(path); got != want {
 			t.Errorf("LineOf(%q) = %d; want %d", path, got, want)
 		}
@@ -163,14 +169,16 @@ func TestBadManifests(t *testing.T) {
 	for _, test := range []struct{ file, text, want string }{
 		{"m.yaml", "# nothing\n", "m.yaml:1: the manifest holds no objects"},
 		{"m.yaml", "hello\n", "m.yaml:1: expected a Kubernetes object"},
-		{"m.yaml", head + "a: ${ONE}\nb: ${ONE}\nc: x${TWO}\n", "m.yaml:5: variable ONE is not set; give it a value with --env-file or in the environment\nm.yaml:7: variable TWO"},
+		{"m.yaml", head + "a: ${ONE}\nb: ${ONE}\nc: x${TWO}\n",
+			"m.yaml:5: variable ONE is not set; give it a value with --env-file or in the environment\nm.yaml:7: variable TWO"},
 		{"m.yaml", head + "a: |\n  # ${ONE}\n", "m.yaml:6: variable ONE is not set"},
 		{"m.yaml", head + "a: ${ONE\n", `m.yaml:5: "${" is never closed`},
 		{"m.yaml", head + "a: ${ONE[0]}\n", "m.yaml:5: bad variable expression"},
 		{"m.yaml", head + "a: ${NAME:3:-9}\n", "m.yaml:5: "},
 		{"m.yaml", head + "a: " + strings.Repeat("${LINES//e/", 30) + "x" + strings.Repeat("}", 30), "may expand past the limit"},
 		{"m.yaml", head + "a: |\n    ${LINES}\nb:\n  c: 1\n  d: 2\n e: 3\nf: 4\n", "m.yaml:10: invalid YAML: did not find expected key"},
-		{"m.yaml", head + "a:\n\tb: 1\n", "m.yaml:6: invalid YAML: found character that cannot start any token (the line is indented with a tab"},
+		{"m.yaml", head + "a:\n\tb: 1\n",
+			"m.yaml:6: invalid YAML: found character that cannot start any token (the line is indented with a tab"},
 		{"m.yaml", head + "a:\n\u00a0\u00a0b: 1\n", "m.yaml:6: invalid YAML (the line is indented with no-break spaces"},
 		{"m.yaml", head + "a: \"open\nb: 1\n", "m.yaml:5: invalid YAML"},
 		{"m.yaml", head + "a: *absent\nb: 1\n", "m.yaml:5: invalid YAML: unknown anchor"},

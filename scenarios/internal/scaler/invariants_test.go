@@ -44,7 +44,8 @@ func (s *story) exchange(method, path, body, reply string, from, to int) *story 
 }
 
 func listed(capacity int) *story {
-	return new(story).exchange(http.MethodGet, setsPath, "", fmt.Sprintf(`{"value": [{"name": "workers", "sku": {"capacity": %d}}]}`, capacity), 0, 0)
+	return new(story).exchange(http.MethodGet, setsPath, "",
+		fmt.Sprintf(`{"value": [{"name": "workers", "sku": {"capacity": %d}}]}`, capacity), 0, 0)
 }
 
 func (s *story) resizes(from, to int) *story {
@@ -60,7 +61,8 @@ func (s *story) learnsOfFailure() *story {
 }
 
 func (s *story) seesInstance(view string) *story {
-	return s.exchange(http.MethodGet, setsPath+"/workers/virtualMachines", "", `{"value": [{"name": "workers_0", "properties": {"instanceView": `+view+`}}]}`, 0, 0)
+	return s.exchange(http.MethodGet, setsPath+"/workers/virtualMachines", "",
+		`{"value": [{"name": "workers_0", "properties": {"instanceView": `+view+`}}]}`, 0, 0)
 }
 
 func (s *story) restarts() *story {
@@ -98,7 +100,8 @@ func TestInvariantsJudgeByWhatWasTold(t *testing.T) {
 		{"a deletion after an eviction that was not seen", listed(3).deletesOne(2), ""},
 		{"cleaning up a running instance", listed(5).seesInstance(`{` + running + `}`).deletesOne(5), "cleanup-spares-running"},
 		{"cleaning up one that never ran", listed(5).seesInstance(`{}`).deletesOne(5), ""},
-		{"cleaning up one whose script failed", listed(5).seesInstance(`{` + running + `, "extensions": [{"statuses": [{"level": "Error"}]}]}`).deletesOne(5), ""},
+		{"cleaning up one whose script failed",
+			listed(5).seesInstance(`{` + running + `, "extensions": [{"statuses": [{"level": "Error"}]}]}`).deletesOne(5), ""},
 	}
 	for _, test := range tests {
 		if got := test.story.broken(); got != test.want {

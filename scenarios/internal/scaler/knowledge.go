@@ -66,7 +66,9 @@ type reading struct {
 }
 
 func newKnowledge() *knowledge {
-	return &knowledge{capacities: map[string][]reading{}, minimums: map[string]int{}, deletions: map[string]request{}, healthy: map[string]bool{}}
+	return &knowledge{
+		capacities: map[string][]reading{}, minimums: map[string]int{}, deletions: map[string]request{}, healthy: map[string]bool{},
+	}
 }
 
 // capacityAt returns the capacity that the replies up to a moment imply.

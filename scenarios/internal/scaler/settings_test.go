@@ -21,7 +21,8 @@ func TestKeysOverrideTheFile(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if c := s.Config; c.ForceDelete || c.ListLifetime != 5 || c.ResourceGroup != "nodes" || c.SubscriptionID != Unset || c.ClientSecret != "123" {
+	if c := s.Config; c.ForceDelete || c.ListLifetime != 5 || c.ResourceGroup != "nodes" ||
+		c.SubscriptionID != Unset || c.ClientSecret != "123" {
 		t.Errorf("config = %+v", c)
 	}
 	if len(s.Groups) != 1 || s.Groups[0].Max != 3 || len(s.Discover) != 2 || s.Discover["cluster"] != "demo" || !s.LogsIn() {

@@ -70,8 +70,10 @@ func settled() (*world, *View) {
 	w.add("MachinePool", "p", "", `"spec":{"replicas":1,"providerIDList":["`+instance+`"],"template":{"spec":{"infrastructureRef":{"kind":"AzureMachinePool","name":"p"}}}},
 		"status":{"readyReplicas":1,"initialization":{"infrastructureProvisioned":true}}`)
 	w.add("AzureMachinePool", "p", "", `"status":{"infrastructureMachineKind":"AzureMachinePoolMachine"}`)
-	w.add("AzureMachinePoolMachine", "p-0", `{"kind":"AzureMachinePool","name":"p"},{"kind":"Machine","name":"p-0"}`, `"spec":{`+id+`},"status":{"latestModelApplied":true}`)
-	w.add("Machine", "p-0", `{"kind":"MachinePool","name":"p"}`, `"spec":{`+id+`},"status":{"phase":"Running","nodeRef":{"name":"n"},`+ready+`}`)
+	w.add("AzureMachinePoolMachine", "p-0", `{"kind":"AzureMachinePool","name":"p"},{"kind":"Machine","name":"p-0"}`,
+		`"spec":{`+id+`},"status":{"latestModelApplied":true}`)
+	w.add("Machine", "p-0", `{"kind":"MachinePool","name":"p"}`,
+		`"spec":{`+id+`},"status":{"phase":"Running","nodeRef":{"name":"n"},`+ready+`}`)
 	w.add("Node", "n", "", `"spec":{`+id+`},"status":{`+ready+`}`)
 	w.create("virtualMachineScaleSets/p/virtualMachines/0", "provider")
 	w.create("virtualMachineScaleSets/p", "provider")
@@ -148,18 +150,26 @@ func TestFindings(t *testing.T) {
 		want   string // part of the first finding, or "" for none
 	}{
 		{"settled", func(*world) {}, all, ""},
-		{"scaled", func(w *world) { w.edit("MachinePool/p", `"replicas":1`, `"replicas":2`) }, pending, "machinepool/p: wants 2 Ready Nodes"},
+		{"scaled", func(w *world) {
+			w.edit("MachinePool/p", `"replicas":1`, `"replicas":2`)
+		}, pending, "machinepool/p: wants 2 Ready Nodes"},
 		{"paused", func(w *world) { delete(w.objects, "Machine/p-0"); w.edit("Cluster/demo", "false", "true") }, all, ""},
-		{"old model", func(w *world) { w.edit("AzureMachinePoolMachine/p-0", "true", "false") }, pending, "does not report the latest model"},
+		{"old model", func(w *world) {
+			w.edit("AzureMachinePoolMachine/p-0", "true", "false")
+		}, pending, "does not report the latest model"},
 		{"refused", func(w *world) { delete(w.objects, "Node/n"); w.refusal = "no token" }, pending, "cannot join: no token blocked=false"},
-		{"stopped", func(w *world) { w.edit("Node/n", "True", "Unknown"); w.resources[0].PowerState = "stopped" }, pending, "stopped blocked=true"},
+		{"stopped", func(w *world) {
+			w.edit("Node/n", "True", "Unknown")
+			w.resources[0].PowerState = "stopped"
+		}, pending, "stopped blocked=true"},
 		{"stopped, in a pool that is not scaled up", func(w *world) {
 			w.edit("Node/n", "True", "Unknown")
 			w.resources[0].PowerState = "stopped"
 			w.edit("MachinePool/p", `"replicas":1`, `"replicas":2`)
 		}, unblocked, "machinepool/p: wants 2"},
 		{"held by a hook", func(w *world) {
-			w.edit("Machine/p-0", `"labels"`, `"deletionTimestamp":"t","annotations":{"pre-drain.delete.hook.machine.cluster.x-k8s.io/a":""},"labels"`)
+			w.edit("Machine/p-0", `"labels"`,
+				`"deletionTimestamp":"t","annotations":{"pre-drain.delete.hook.machine.cluster.x-k8s.io/a":""},"labels"`)
 			w.edit("MachinePool/p", `"replicas":1`, `"replicas":0`)
 		}, unblocked, ""},
 		{"failed to start", func(w *world) {
@@ -177,8 +187,13 @@ func TestFindings(t *testing.T) {
 		{"deleting", func(w *world) {
 			w.edit("Machine/p-0", `"labels"`, `"deletionTimestamp":"t","finalizers":["f"],"labels"`)
 		}, pending, "machine/p-0: being deleted, held by f"},
-		{"untracked instance", func(w *world) { w.create("virtualMachineScaleSets/p/virtualMachines/1", "provider") }, (*View).Mismatches, "[p/0 p/1] but pool machines [p/0]"},
-		{"Machine left over", func(w *world) { w.resources = w.resources[1:]; delete(w.objects, "AzureMachinePoolMachine/p-0") }, (*View).Mismatches, "[] but Machines [p/0]"},
+		{"untracked instance", func(w *world) {
+			w.create("virtualMachineScaleSets/p/virtualMachines/1", "provider")
+		}, (*View).Mismatches, "[p/0 p/1] but pool machines [p/0]"},
+		{"Machine left over", func(w *world) {
+			w.resources = w.resources[1:]
+			delete(w.objects, "AzureMachinePoolMachine/p-0")
+		}, (*View).Mismatches, "[] but Machines [p/0]"},
 		{"stray Node", func(w *world) { w.add("Node", "x", "", `"spec":{"providerID":"x"}`) }, (*View).Mismatches, "node/x belongs to no"},
 		{"stray disk", func(w *world) { w.create("disks/gone_OSDisk", "provider") }, (*View).Leaks, "disks/gone_OSDisk"},
 		{"the user's disk", func(w *world) { w.create("disks/mine", "outsider") }, all, ""},

@@ -78,10 +78,12 @@ func Read(path string) (*File, error) {
 		return nil, explain(path, data, err)
 	}
 	if head.Format != format {
-		return nil, input.Errorf(path, 0, `this is not a baseline, which has "format": %q; --update-baseline writes one to a new file`, format)
+		return nil, input.Errorf(path, 0,
+			`this is not a baseline, which has "format": %q; --update-baseline writes one to a new file`, format)
 	}
 	if head.Version != version {
-		return nil, input.Errorf(path, lineOfKey(data, "version"), "the baseline has version %d, and this sim reads version %d", head.Version, version)
+		return nil, input.Errorf(path, lineOfKey(data, "version"),
+			"the baseline has version %d, and this sim reads version %d", head.Version, version)
 	}
 	file := New()
 	decoder := json.NewDecoder(bytes.NewReader(data))

@@ -35,15 +35,18 @@ func (b bench) speed() ([]figure, error) {
 
 	figures := []figure{
 		{"virtual time / wall time", virtual / wall(embedded), ">= 200", fmt.Sprintf("%.0f s in %.2f s", virtual, wall(embedded))},
-		{"wall time, envtest / embedded", wall(envtest) / wall(embedded), ">= 3", fmt.Sprintf("%.2f s and %.2f s", wall(envtest), wall(embedded))},
-		{"start-up, embedded / envtest", startUp(embedded) / startUp(envtest), "<= 0.1", fmt.Sprintf("%.2f s and %.2f s", startUp(embedded), startUp(envtest))},
+		{"wall time, envtest / embedded", wall(envtest) / wall(embedded), ">= 3",
+			fmt.Sprintf("%.2f s and %.2f s", wall(envtest), wall(embedded))},
+		{"start-up, embedded / envtest", startUp(embedded) / startUp(envtest), "<= 0.1",
+			fmt.Sprintf("%.2f s and %.2f s", startUp(embedded), startUp(envtest))},
 	}
 	if b.base == "" {
 		return figures, nil
 	}
 	old, err := invoke(b.base, runs...)
 	return append(figures, figure{
-		"CPU per Kubernetes request, now / base", cpu(embedded) / cpu(old), "<= 0.5", fmt.Sprintf("%.2f ms and %.2f ms", cpu(embedded), cpu(old)),
+		"CPU per Kubernetes request, now / base", cpu(embedded) / cpu(old),
+		"<= 0.5", fmt.Sprintf("%.2f ms and %.2f ms", cpu(embedded), cpu(old)),
 	}), err
 }
 
@@ -53,7 +56,8 @@ func (b bench) scale() (figures []figure, err error) {
 		size         int
 	}{
 		{"instances", "apply cluster.yaml\napply pool.yaml WORKERS=%d\nawait ready\ndelete cluster\nawait gone\n", 200},
-		{"clusters", "repeat %[1]d apply cluster.yaml CLUSTER=c{n}\nrepeat %[1]d apply pool.yaml CLUSTER=c{n}\nawait ready\ndelete cluster\nawait gone\n", 20},
+		{"clusters", "repeat %[1]d apply cluster.yaml CLUSTER=c{n}\nrepeat %[1]d apply pool.yaml CLUSTER=c{n}\n" +
+			"await ready\ndelete cluster\nawait gone\n", 20},
 	} {
 		small, err := b.runScript(fmt.Sprintf(shape.script, shape.size/10), samples)
 		if err != nil {
@@ -68,7 +72,8 @@ func (b bench) scale() (figures []figure, err error) {
 		}
 		run := large.runs[0]
 		figures = append(figures,
-			figure{fmt.Sprintf("peak MiB, %d %s", shape.size, shape.name), large.peakMiB, "< 768", fmt.Sprintf("%d steps in %.1f s", run.Steps, run.WallSeconds)},
+			figure{fmt.Sprintf("peak MiB, %d %s", shape.size, shape.name), large.peakMiB,
+				"< 768", fmt.Sprintf("%d steps in %.1f s", run.Steps, run.WallSeconds)},
 			figure{
 				fmt.Sprintf("cost per step, %d / %d %s", shape.size, shape.size/10, shape.name), step(large) / step(small), "<= 1.5",
 				fmt.Sprintf("%.0f µs and %.0f µs", step(large), step(small)),
@@ -106,7 +111,9 @@ func (b bench) jobs() ([]figure, error) {
 	rate := func(jobs int) float64 {
 		return median(pairs, func(pair [2]invocation) float64 { return runs / pair[jobs-1].wall.Seconds() })
 	}
-	return []figure{{"runs a second, --jobs 2 / --jobs 1", rate(2) / rate(1), ">= 1.6", fmt.Sprintf("%.2f and %.2f", rate(2), rate(1))}}, nil
+	return []figure{
+		{"runs a second, --jobs 2 / --jobs 1", rate(2) / rate(1), ">= 1.6", fmt.Sprintf("%.2f and %.2f", rate(2), rate(1))},
+	}, nil
 }
 
 func (b bench) memory() ([]figure, error) {

@@ -191,7 +191,8 @@ kind: Cluster
 		t.Error(diff)
 	}
 	if len(f.Runs) < 2 || len(f.Runs) != summary.Failed || int(b.jobs.Load()) != 40+f.Spent {
-		t.Errorf("%d of %d failures grouped, and %d jobs; want several, all, and 40 + %d", len(f.Runs), summary.Failed, b.jobs.Load(), f.Spent)
+		t.Errorf("%d of %d failures grouped, and %d jobs; want several, all, and 40 + %d",
+			len(f.Runs), summary.Failed, b.jobs.Load(), f.Spent)
 	}
 	for _, run := range b.runs {
 		if run.Passed == (run.Saved == f.Saved) {
@@ -235,7 +236,8 @@ func describe(runs []Run) (lines []string) {
 func TestCrashCoversBothSidesOfEveryWrite(t *testing.T) {
 	b := newBench(t, alwaysPasses)
 	b.Crash, b.Seeds = "provider", Seeds{4, 4}
-	if summary := b.mustConduct(t, 0); summary.Runs != 7 || summary.fired[harness.FaultCrashBefore] != 3 || summary.fired[harness.FaultCrashAfter] != 3 {
+	if summary := b.mustConduct(t, 0); summary.Runs != 7 ||
+		summary.fired[harness.FaultCrashBefore] != 3 || summary.fired[harness.FaultCrashAfter] != 3 {
 		t.Errorf("%d runs, fired %v; want 7, with three crashes on each side", summary.Runs, summary.fired)
 	}
 	b.Crash = "porvider"
@@ -253,7 +255,8 @@ func TestShrinkingKeepsTheLinesThatMakeTheDefectGuilty(t *testing.T) {
 		return nil
 	})
 	b.Defects = []string{"bad"}
-	if text := saved(t, b.mustConduct(t, 1).Findings[0]); !strings.Contains(text, "defect bad\nexplored\napply cluster.yaml\nscale pool 3\n\n") {
+	if text := saved(t, b.mustConduct(t, 1).Findings[0]); !strings.Contains(text,
+		"defect bad\nexplored\napply cluster.yaml\nscale pool 3\n\n") {
 		t.Errorf("saved:\n%s", text)
 	}
 }
@@ -271,7 +274,8 @@ func TestAnExpectationIsJudgedOnlyWithoutAddedFaults(t *testing.T) {
 			t.Errorf("seed %d: passed %t with faults %q", run.Seed, run.Passed, run.Faults)
 		}
 	}
-	if text := saved(t, f); !strings.Contains(text, "seed 1\napply cluster.yaml\napply extra.yaml\nawait ready\nscale pool 3\nexpect pool\n\n") {
+	if text := saved(t, f); !strings.Contains(text,
+		"seed 1\napply cluster.yaml\napply extra.yaml\nawait ready\nscale pool 3\nexpect pool\n\n") {
 		t.Errorf("want the script up to the expectation; saved:\n%s", text)
 	}
 }
@@ -299,7 +303,8 @@ func TestAFailureThatDoesNotRepeatIsNondeterminism(t *testing.T) {
 	})
 	f := b.mustConduct(t, 1).Findings[0]
 	got := b.runs[2].Violation
-	if got.Invariant != search.Nondeterminism || !strings.Contains(got.Message, "step 3") || !strings.Contains(got.Message, "PATCH") || f.Spent != 1 {
+	if got.Invariant != search.Nondeterminism || !strings.Contains(got.Message, "step 3") ||
+		!strings.Contains(got.Message, "PATCH") || f.Spent != 1 {
 		t.Errorf("got %+v after %d runs; want nondeterminism at step 3, unshrunk", got, f.Spent)
 	}
 }
@@ -316,10 +321,12 @@ func TestALostWorkerFailsItsSeedOnly(t *testing.T) {
 	})
 	summary := b.mustConduct(t, 2)
 	crashed, hung := b.runs[4], b.runs[8]
-	if summary.Runs != 40 || summary.Failed != 2 || crashed.Seed != 5 || crashed.Violation.Invariant != search.WorkerCrashed || hung.Violation.Invariant != search.WorkerHung {
+	if summary.Runs != 40 || summary.Failed != 2 || crashed.Seed != 5 ||
+		crashed.Violation.Invariant != search.WorkerCrashed || hung.Violation.Invariant != search.WorkerHung {
 		t.Fatalf("%d runs, %d failed, with %+v and %+v", summary.Runs, summary.Failed, crashed, hung)
 	}
-	if log, err := os.ReadFile(strings.TrimSuffix(crashed.Saved, ".txtar") + ".log"); err != nil || !strings.Contains(string(log), "stack") {
+	if log, err := os.ReadFile(strings.TrimSuffix(crashed.Saved, ".txtar") + ".log"); err != nil ||
+		!strings.Contains(string(log), "stack") {
 		t.Errorf("log %q, %v; want what the worker printed", log, err)
 	}
 }

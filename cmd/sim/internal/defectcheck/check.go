@@ -154,7 +154,8 @@ func (c *checker) replay(ctx context.Context, found report.Record) error {
 			return err
 		}
 		if digest = cmp.Or(digest, got.Digest); got.Passed || got.Violation.Invariant != found.Violation.Invariant || got.Digest != digest {
-			return fmt.Errorf("%s on %s gave digest %s and %s; want %s and %s", found.Saved, server, got.Digest, describe(got), digest, found.Violation.Invariant)
+			return fmt.Errorf("%s on %s gave digest %s and %s; want %s and %s", found.Saved,
+				server, got.Digest, describe(got), digest, found.Violation.Invariant)
 		}
 	}
 	return nil

@@ -60,9 +60,11 @@ func withControl(azure *fakearm.Server, clock *clock, token string) http.Handler
 	} {
 		router.Handle("/_sim"+route.path, route.answer).Methods(route.method)
 	}
-	router.NotFoundHandler = refuse(http.StatusNotFound, "NotFound", "There is no such route. The routes are /_sim/clock, faults, evict, requests, state and reset.")
+	router.NotFoundHandler = refuse(http.StatusNotFound, "NotFound",
+		"There is no such route. The routes are /_sim/clock, faults, evict, requests, state and reset.")
 	router.MethodNotAllowedHandler = refuse(http.StatusMethodNotAllowed, "MethodNotAllowed", "The route does not take this method.")
-	unauthorized := refuse(http.StatusUnauthorized, "AuthenticationFailed", "The /_sim routes need the header 'Authorization: Bearer $SIM_TOKEN'.")
+	unauthorized := refuse(http.StatusUnauthorized, "AuthenticationFailed",
+		"The /_sim routes need the header 'Authorization: Bearer $SIM_TOKEN'.")
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
@@ -106,7 +108,8 @@ func decode(r *http.Request, into any) error {
 	if errors.Is(err, io.EOF) {
 		return errors.New("the request needs a JSON body")
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && (wrong.Type == durationType || wrong.Type == reflect.PointerTo(durationType)) {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok &&
+		(wrong.Type == durationType || wrong.Type == reflect.PointerTo(durationType)) {
 		return fmt.Errorf(`%s must be a duration in quotes, such as "10s"`, wrong.Field)
 	}
 	return err

@@ -119,10 +119,12 @@ func TestTheSDKLogsInAndRunsAScaleSet(t *testing.T) {
 	}}
 	tenant, id := env["AZURE_TENANT_ID"], env["AZURE_CLIENT_ID"]
 	bySecret := func(secret string) azcore.TokenCredential {
-		return must(azidentity.NewClientSecretCredential(tenant, id, secret, &azidentity.ClientSecretCredentialOptions{ClientOptions: options}))
+		return must(azidentity.NewClientSecretCredential(tenant, id, secret,
+			&azidentity.ClientSecretCredentialOptions{ClientOptions: options}))
 	}
 	key := must(rsa.GenerateKey(rand.Reader, 1024))
-	certificate := must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, &key.PublicKey, key))))
+	certificate := must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader,
+		&x509.Certificate{}, &x509.Certificate{}, &key.PublicKey, key))))
 
 	for name, credential := range map[string]azcore.TokenCredential{
 		"secret": bySecret(env["AZURE_CLIENT_SECRET"]),
@@ -132,7 +134,8 @@ func TestTheSDKLogsInAndRunsAScaleSet(t *testing.T) {
 			&azidentity.ClientAssertionCredentialOptions{ClientOptions: options})),
 	} {
 		t.Run(name, func(t *testing.T) {
-			ctx, sets := t.Context(), must(armcompute.NewVirtualMachineScaleSetsClient("s", credential, &arm.ClientOptions{ClientOptions: options}))
+			ctx, sets := t.Context(),
+				must(armcompute.NewVirtualMachineScaleSetsClient("s", credential, &arm.ClientOptions{ClientOptions: options}))
 			var set armcompute.VirtualMachineScaleSet
 			must(0, json.Unmarshal([]byte(setBody), &set))
 			must(must(sets.BeginCreateOrUpdate(ctx, "g", name, set, nil)).PollUntilDone(ctx, nil))
@@ -190,7 +193,8 @@ func TestControlRoutesRefuseBadInput(t *testing.T) {
 	}
 	c.want(400, "POST", "/_sim/clock/advance", `{"by":10}`, "error.message", `by must be a duration in quotes, such as "10s"`)
 	c.want(400, "POST", "/_sim/faults", `{"effect":"refuse","type":"Microsoft.Network/virtualNetworks"}`)
-	c.want(400, "POST", "/_sim/faults", `{"effect":"refuse","type":"virtualNetworks/subnet"}`, "error.message", `unknown resource type "subnet"; did you mean "subnets"?`)
+	c.want(400, "POST", "/_sim/faults", `{"effect":"refuse","type":"virtualNetworks/subnet"}`,
+		"error.message", `unknown resource type "subnet"; did you mean "subnets"?`)
 	c.want(400, "POST", "/_sim/faults", `{"effect":"slow","delay":1}`, "error.message", `delay must be a duration in quotes, such as "10s"`)
 	for _, body := range []string{`{}`, `{"effect":"latency"}`, `{"effect":"refuse","status":200}`, `{"effect":"refuse","for":"-1s"}`} {
 		c.want(400, "POST", "/_sim/faults", body, "error.code", "InvalidRequestContent")
@@ -216,7 +220,9 @@ func TestSpeedShrinksRetryAfter(t *testing.T) {
 }
 
 func TestListenDefaultsToLoopback(t *testing.T) {
-	for address, want := range map[string]string{"": "127.0.0.1", ":8443": "127.0.0.1", "[::1]:0": "::1", "8443": "", "localhost:99999": ""} {
+	for address, want := range map[string]string{
+		"": "127.0.0.1", ":8443": "127.0.0.1", "[::1]:0": "::1", "8443": "", "localhost:99999": "",
+	} {
 		if host, _, err := serve.SplitListen(address); host != want || (err != nil) != (want == "") {
 			t.Errorf("%q gives host %q and error %v; want host %q", address, host, err, want)
 		}

@@ -128,7 +128,9 @@ func (s *shell) digest(string) error {
 	return nil
 }
 
-var details = map[string]report.Detail{"nothing": report.Nothing, "story": report.Story, "writes": report.Writes, "everything": report.Everything}
+var details = map[string]report.Detail{
+	"nothing": report.Nothing, "story": report.Story, "writes": report.Writes, "everything": report.Everything,
+}
 
 func (s *shell) tell(level string) error {
 	detail, ok := details[level]

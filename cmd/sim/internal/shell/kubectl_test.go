@@ -56,7 +56,8 @@ func TestAKubernetesClientReachesThePausedWorld(t *testing.T) {
 	if err := maps.Delete(ctx, "a", metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}); !apierrors.IsBadRequest(err) {
 		t.Errorf("a dry run gave %v", err)
 	}
-	if got, err := maps.Patch(ctx, "a", types.StrategicMergePatchType, []byte(`{"data":{"it's":null,"b":"2"}}`), metav1.PatchOptions{}); err != nil || got.Data["b"] != "2" {
+	if got, err := maps.Patch(ctx, "a", types.StrategicMergePatchType,
+		[]byte(`{"data":{"it's":null,"b":"2"}}`), metav1.PatchOptions{}); err != nil || got.Data["b"] != "2" {
 		t.Errorf("Patch = %v, %v", got, err)
 	}
 	if err := maps.Delete(ctx, "a", metav1.DeleteOptions{}); err != nil {
@@ -71,7 +72,8 @@ func TestAKubernetesClientReachesThePausedWorld(t *testing.T) {
 	}
 
 	config.BearerToken = "wrong"
-	if _, err := corev1client.NewForConfigOrDie(config).ConfigMaps("default").Get(ctx, "a", metav1.GetOptions{}); !apierrors.IsUnauthorized(err) {
+	if _, err := corev1client.NewForConfigOrDie(config).ConfigMaps("default").Get(ctx,
+		"a", metav1.GetOptions{}); !apierrors.IsUnauthorized(err) {
 		t.Errorf("a wrong token gave %v", err)
 	}
 	s.expectSaveToReplay()

@@ -154,7 +154,8 @@ func TestASavedSessionGivesTheSameDigest(t *testing.T) {
 	// Saving straight after each kind of command shows that none leaves a step half done.
 	var lines []string
 	for i, command := range []string{
-		"seed 5", "fault throttle PUT count=2", "apply cluster.yaml", "step 7", "apply note.yaml", "await ready within=20s", "step 2 reconcile",
+		"seed 5", "fault throttle PUT count=2", "apply cluster.yaml", "step 7",
+		"apply note.yaml", "await ready within=20s", "step 2 reconcile",
 		"await arm PUT virtualNetworks", "await operation status=Succeeded", "crash provider", "start provider", "step",
 	} {
 		lines = append(lines, command, fmt.Sprintf("save %d.txtar", i))

@@ -36,13 +36,17 @@ func Run() *report.Run {
 	started, ended := set, set
 	started.Kind, ended.Kind, ended.Status = fakearm.OperationStarted, fakearm.OperationEnded, "Succeeded"
 	instance := func(state, power string) trace.Event {
-		return azure(fakearm.Event{Kind: fakearm.InstanceChanged, Type: "virtualMachineScaleSets/virtualMachines", Name: "workers/0", ProvisioningState: state, PowerState: power})
+		return azure(fakearm.Event{
+			Kind: fakearm.InstanceChanged, Type: "virtualMachineScaleSets/virtualMachines",
+			Name: "workers/0", ProvisioningState: state, PowerState: power,
+		})
 	}
 	const logValues = `"controller"="pool" "namespace"="default" "name"="workers" `
 	events := []trace.Event{
 		{Kind: trace.KindProcess, Actor: "provider", Verb: trace.VerbStart},
 		{Kind: trace.KindNote, Detail: "> apply pool.yaml"},
-		Write("Secret", "secrets", "login", "", fmt.Sprintf(`{"data":{"clientSecret":%q}}`, base64.StdEncoding.EncodeToString([]byte(Password)))),
+		Write("Secret", "secrets", "login", "",
+			fmt.Sprintf(`{"data":{"clientSecret":%q}}`, base64.StdEncoding.EncodeToString([]byte(Password)))),
 		Write("ConfigMap", "configmaps", "notes", `{"data":{}}`, fmt.Sprintf(`{"data":{"text":%q}}`, Markup)),
 		{Kind: trace.KindReconcile, Actor: "provider", Verb: "pool", Object: "default/workers", Reconcile: reconcile},
 		Request("GET", ScaleSet, "", 404, `{"error":{"code":"ResourceNotFound"}}`),
@@ -50,13 +54,20 @@ func Run() *report.Run {
 		Request("PUT", ScaleSet, put, 201, "", "X-Ms-Ratelimit-Remaining-Resource", level(3)),
 		azure(started),
 		instance("Creating", "starting"),
-		{Kind: trace.KindLog, Actor: "provider", Verb: "info", Detail: `"msg"="logged in with ` + Password + "\x1b[2J" + `" ` + logValues + Markup},
-		{Kind: trace.KindReconciled, Actor: "provider", Verb: "pool", Object: "default/workers", Outcome: trace.OutcomeOK, Reconcile: reconcile},
+		{
+			Kind: trace.KindLog, Actor: "provider", Verb: "info",
+			Detail: `"msg"="logged in with ` + Password + "\x1b[2J" + `" ` + logValues + Markup,
+		},
+		{
+			Kind: trace.KindReconciled, Actor: "provider", Verb: "pool",
+			Object: "default/workers", Outcome: trace.OutcomeOK, Reconcile: reconcile,
+		},
 		{Kind: trace.KindProcess, Actor: "provider", Verb: trace.VerbCrash},
 		instance("Succeeded", "running"),
 		azure(ended),
 		Write("Node", "nodes", "workers000000", "", `{"status":{"conditions":[{"type":"Ready","status":"True"}]}}`),
-		Write("Machine", "machines", "workers-0", `{"status":{"phase":"Provisioned"}}`, `{"status":{"phase":"Running","nodeRef":{"name":"workers000000"}}}`),
+		Write("Machine", "machines", "workers-0", `{"status":{"phase":"Provisioned"}}`,
+			`{"status":{"phase":"Running","nodeRef":{"name":"workers000000"}}}`),
 		{Kind: trace.KindProcess, Actor: "provider", Verb: trace.VerbStart},
 		Request("PUT", ScaleSet, put, 200, ""),
 	}
@@ -65,7 +76,8 @@ func Run() *report.Run {
 	}
 	last := len(events) - 1
 	return &report.Run{
-		Scenario: "twice", Seed: 7, Digest: "d1", WriteOrder: "w1", Steps: len(events), Virtual: events[last].At, Wall: time.Second, Trace: events,
+		Scenario: "twice", Seed: 7, Digest: "d1", WriteOrder: "w1", Steps: len(events),
+		Virtual: events[last].At, Wall: time.Second, Trace: events,
 		Replay: "sim run twice --seed 7",
 		Failure: &report.Failure{
 			Invariant: "created-once", Message: "virtualMachineScaleSets/workers was created twice", Event: last,
@@ -103,7 +115,10 @@ func Write(kind, resource, name, before, after string) trace.Event {
 
 // Request returns a request to Azure. The reply's headers come as name, value.
 func Request(method, id, body string, status int, reply string, headers ...string) trace.Event {
-	call := &trace.ARM{Method: method, URL: "https://" + fakearm.Host + id, Body: []byte(body), Status: status, ReplyBody: []byte(reply), ReplyHeader: http.Header{}}
+	call := &trace.ARM{
+		Method: method, URL: "https://" + fakearm.Host + id, Body: []byte(body),
+		Status: status, ReplyBody: []byte(reply), ReplyHeader: http.Header{},
+	}
 	for i := 0; i < len(headers); i += 2 {
 		call.ReplyHeader.Set(headers[i], headers[i+1])
 	}

@@ -52,8 +52,10 @@ func (b *browser) listed() string {
 
 func TestBrowserBlockMoveFailure(t *testing.T) {
 	b, violation := failure(t, "move-provider-down", "--defect", "no-block-move")
-	contains(t, "the violation", b.text("#violation"), violation.Get("invariant").Str, violation.Get("message").Str, "--defect no-block-move")
-	contains(t, "the chart", b.eval("chart.rows.map(row => row.heading ?? row.lane.name).join()").Str, append(sections[1:], "provider-2")...)
+	contains(t, "the violation", b.text("#violation"), violation.Get("invariant").Str,
+		violation.Get("message").Str, "--defect no-block-move")
+	contains(t, "the chart", b.eval("chart.rows.map(row => row.heading ?? row.lane.name).join()").Str,
+		append(sections[1:], "provider-2")...)
 	contains(t, "the causes", b.text("#causes"), "CRASHED")
 	contains(t, "the page", b.text("nav"), "no logs", "--logs")
 	if *picture != "" {

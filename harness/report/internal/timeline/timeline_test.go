@@ -90,7 +90,9 @@ func troubled() *report.Run {
 	const poll = "/subscriptions/s/providers/Microsoft.Compute/locations/eastus/operations/2"
 	refused := reporttest.Write("ConfigMap", "configmaps", "notes", "", "{}")
 	refused.Actor, refused.Outcome, refused.Kube.Changes = "operator", "409", nil
-	started := fakearm.Event{Kind: fakearm.OperationStarted, Type: "virtualMachineScaleSets", Name: "workers", Method: "PUT", OperationID: "2"}
+	started := fakearm.Event{
+		Kind: fakearm.OperationStarted, Type: "virtualMachineScaleSets", Name: "workers", Method: "PUT", OperationID: "2",
+	}
 	ended := started
 	ended.Kind, ended.Status, ended.ErrorCode = fakearm.OperationEnded, "Failed", "Capacity"
 	run := reporttest.Run()

@@ -123,7 +123,8 @@ func TestBrowserListKeepsItsPlace(t *testing.T) {
 	b.eval("list.scrollTop = 9005")
 	keeps("the top row", fmt.Sprintf(`#rows [data-event="%s"]`, b.eval(`byId("rows").firstChild.dataset.event`).Str))
 	scrolled := b.eval("list.scrollTop").Num
-	b.click(fmt.Sprintf(`#rows [data-event="%s"]`, b.eval(`[...byId("rows").children].slice(2).find(row => events[row.dataset.event].w).dataset.event`).Str))
+	b.click(fmt.Sprintf(`#rows [data-event="%s"]`,
+		b.eval(`[...byId("rows").children].slice(2).find(row => events[row.dataset.event].w).dataset.event`).Str))
 	if now := b.eval("list.scrollTop").Num; now != scrolled {
 		t.Errorf("a click on a row scrolled the list from %v to %v", scrolled, now)
 	}
