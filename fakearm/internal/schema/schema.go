@@ -53,11 +53,14 @@ func LacksType(namespace, name string) bool {
 	return p != nil && !slices.Contains(p.Types, name) && !slices.Contains(otherModules, name)
 }
 
+// maxUnknown bounds the work that a body of nothing but unknown members causes.
+const maxUnknown = 20
+
 // Findings are what is wrong with a document, or new to the models.
 type Findings struct {
 	// Invalid describes the first member whose value does not fit, and Path says where it is.
 	Invalid, Path string
-	// Unknown are the members that the models lack.
+	// Unknown are the first members that the models lack.
 	Unknown []Member
 }
 
@@ -125,7 +128,7 @@ func (c *checker) checkMembers(path string, members map[string]string, object do
 		inner := strings.TrimPrefix(path+"."+name, ".")
 		if shape := shapeOf(members, name); shape != "" {
 			object[name] = c.check(inner, shape, object[name])
-		} else if object[name] != nil && path != "" { // the top level is Resource Manager's to judge
+		} else if object[name] != nil && path != "" && len(c.Unknown) < maxUnknown { // the top level is ARM's to judge
 			c.Unknown = append(c.Unknown, Member{Path: inner, Hint: input.Suggest(name, slices.Sorted(maps.Keys(members)))})
 		}
 	}
