@@ -56,6 +56,10 @@ func (s *Session) Failure() error { return s.inner.Failure }
 // look still work, and the others return the [harness.Violation].
 func (s *Session) Do(line string) (string, error) { return s.inner.Do(line) }
 
+// Redact returns a line as reports would show it if it were run next: with
+// "[redacted]" for whatever in it fills a Secret or a program's credential.
+func (s *Session) Redact(line string) string { return s.inner.Redact(line) }
+
 // Attach gives later lines a file, as a section of a scenario's archive would.
 func (s *Session) Attach(name string, data []byte) { s.inner.Attach(name, data) }
 

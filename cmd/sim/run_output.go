@@ -148,6 +148,8 @@ func (p *printer) print(run *report.Run, runErr error) error {
 		p.traced = true
 	}
 	switch {
+	case runErr != nil && entry.Error != runErr.Error():
+		return redactedError{runErr, entry.Error}
 	case runErr != nil:
 		return nil
 	case run.Skipped != "":
@@ -159,6 +161,15 @@ func (p *printer) print(run *report.Run, runErr error) error {
 	}
 	return p.verdict(run, entry)
 }
+
+// redactedError is an error whose own text holds a secret.
+type redactedError struct {
+	cause error
+	text  string
+}
+
+func (e redactedError) Error() string { return e.text }
+func (e redactedError) Unwrap() error { return e.cause }
 
 func (p *printer) verdict(run *report.Run, entry report.Case) error {
 	var notes strings.Builder

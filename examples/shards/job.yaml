@@ -43,6 +43,8 @@ spec:
             - --shard=$(SHARD)/8
             - --jobs=2
             - --out=/out
+            # For programs of your own, which the Dockerfile says how to add:
+            # - --with=/with.txtar
           env:
             - name: SHARD
               valueFrom:
@@ -62,6 +64,11 @@ spec:
           volumeMounts:
             - name: out
               mountPath: /out
+            # A program's private root and its log go here. Without programs it is unused.
+            - name: tmp
+              mountPath: /tmp
       volumes:
         - name: out
+          emptyDir: {}
+        - name: tmp
           emptyDir: {}

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,13 +23,7 @@ import (
 	"github.com/azsim/azsim/scenarios/internal/manifest"
 )
 
-var (
-	assignment = regexp.MustCompile(`(?s)^([A-Za-z_]\w*)=(.*)$`)
-	secretName = regexp.MustCompile(`(?i)SECRET|PASSWORD|TOKEN|KEY|CERT`)
-)
-
-// redacted takes the place of a secret. It is base64, so it suits data and stringData alike.
-const redacted = "cmVkYWN0ZWQ="
+var assignment = regexp.MustCompile(`(?s)^([A-Za-z_]\w*)=(.*)$`)
 
 func parseApply(c *checker, a *arguments) (action, error) {
 	if len(a.words) == 0 {
@@ -97,29 +90,13 @@ func (c *checker) readManifest(name string, given map[string]string) ([]manifest
 		}
 	}
 	for _, variable := range slices.Sorted(maps.Keys(outside)) {
-		value := outside[variable]
-		if secretName.MatchString(variable) && inSecret(written, value) {
-			value = redacted
-		}
-		if word := variable + "=" + value; !slices.Contains(c.portable.Args, word) {
+		if word := variable + "=" + outside[variable]; !slices.Contains(c.portable.Args, word) {
 			c.portable.Args = append(c.portable.Args, word)
 		}
 	}
+	maps.Copy(outside, given)
+	c.findSecrets(f, written, outside)
 	return written, err
-}
-
-func inSecret(written []manifest.Object, value string) bool {
-	for _, o := range written {
-		for _, field := range []string{"data", "stringData"} {
-			entries, _, _ := unstructured.NestedStringMap(o.Object, field)
-			for _, entry := range entries {
-				if o.GroupVersionKind().GroupKind() == secretKind && value != "" && strings.Contains(entry, value) && entry != o.GetName() {
-					return true
-				}
-			}
-		}
-	}
-	return false
 }
 
 // admit checks objects as the webhooks would, and returns those that are not skipped.

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/azsim/azsim/internal/redact"
 	"github.com/azsim/azsim/scenarios/internal/admission"
 )
 
@@ -39,6 +40,9 @@ func parsePatch(c *checker, a *arguments) (action, error) {
 // document turns a mapping in JSON or YAML into JSON.
 func (a *arguments) document(text string) []byte {
 	document, err := yaml.YAMLToJSONStrict([]byte(text))
+	if secretData.MatchString(text) {
+		text = redact.Mark
+	}
 	if err != nil {
 		a.failf("%.60q is neither JSON nor YAML: %w", text, err)
 	} else if !bytes.HasPrefix(document, []byte("{")) {

@@ -18,6 +18,7 @@ import (
 	"github.com/azsim/azsim/controllers/defect"
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/internal/input"
+	"github.com/azsim/azsim/internal/redact"
 	"github.com/azsim/azsim/internal/script"
 )
 
@@ -60,6 +61,9 @@ type Program struct {
 	scaling  bool     // a line has started the autoscaler
 	marks    []string // the names that lines have given
 	faults   []string
+
+	placeholders redact.Placeholders // for the secrets of its lines and files
+	literals     []literal
 }
 
 // step is one command, ready to run.
@@ -130,7 +134,7 @@ func (p *Program) Script() []byte {
 		out.Lines = append(out.Lines, step.portable)
 	}
 	for _, f := range p.files {
-		out.Files = append(out.Files, script.Attachment{Name: f.name, Data: f.data})
+		out.Files = append(out.Files, script.Attachment{Name: f.name, Data: p.saved(f)})
 	}
 	return script.Format(out)
 }
@@ -148,6 +152,7 @@ type checker struct {
 
 	line     Line
 	portable script.Line
+	secrets  lineSecrets
 }
 
 // compile checks the lines of sources.With, and then a scenario's own.
@@ -201,13 +206,14 @@ func (c *checker) add(line script.Line) error {
 	c.line = Line{File: c.name, Number: line.Number, Text: line.Text}
 	c.portable = script.Line{Verb: line.Verb, Args: slices.Clone(line.Args)}
 	run, err := c.parse(line.Verb, line.Args)
+	c.conceal(line, err != nil)
 	switch {
 	case input.IsError(err):
 		return err
 	case err != nil:
 		return &input.Error{File: c.name, Line: line.Number, Cause: err}
 	case run != nil:
-		c.steps = append(c.steps, step{c.line, c.portable, run})
+		c.steps = append(c.steps, step{c.line, c.portable, c.tellingSecrets(run)})
 		c.started = c.started || line.Verb != "fault"
 	case line.Verb != "format":
 		c.header = append(c.header, c.portable)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/azsim/azsim/harness/report"
+	"github.com/azsim/azsim/internal/format"
 )
 
 // heartbeat is how often progress is printed when the output is not a terminal.
@@ -72,7 +73,10 @@ func (p *Printer) Shrinking(f *Finding) {
 // Found prints a finding.
 func (p *Printer) Found(f *Finding) error {
 	p.erase()
-	return f.write(p.Text, p.Replay(f.Saved))
+	var text strings.Builder
+	_ = f.write(&text, p.Replay(f.Saved))                                  // a Builder never fails
+	_, err := io.WriteString(p.Text, format.PrintableLines(text.String())) // the script may hold anything
+	return err
 }
 
 // Finish prints the summary.

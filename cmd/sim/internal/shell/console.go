@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/azsim/azsim/internal/format"
 	"github.com/azsim/azsim/internal/input"
 )
 
@@ -24,6 +25,7 @@ import (
 type console struct {
 	out      io.Writer
 	terminal *term.Terminal // nil for a pipe
+	history  *history
 	fd       int
 
 	asked chan question
@@ -54,7 +56,8 @@ func newConsole(config Config) *console {
 			io.Reader
 			io.Writer
 		}{&keyboard{in: config.In}, config.Out}, "")
-		c.terminal.History = loadHistory(config.HistoryFile)
+		c.history = loadHistory(config.HistoryFile)
+		c.terminal.History = c.history
 		c.out, read = c.terminal, c.readTerminal
 	} else {
 		read = c.pipeReader(config.In)
@@ -144,7 +147,16 @@ func (c *console) readTerminal(q question) (string, error) {
 	return line, err
 }
 
-// pipeReader echoes each line after its prompt, so that the output reads as a transcript.
+// record takes a line that was read, less its secrets. A terminal's goes to the history
+// file, and a pipe's is echoed after its prompt, so that the output reads as a transcript.
+func (c *console) record(prompt, line string) {
+	if c.interactive() {
+		c.history.save(line)
+	} else {
+		_, _ = fmt.Fprintln(c, prompt+format.Printable(line))
+	}
+}
+
 func (c *console) pipeReader(in io.Reader) func(question) (string, error) {
 	scanner := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 	scanner.Buffer(nil, input.MaxSize)
@@ -154,10 +166,9 @@ func (c *console) pipeReader(in io.Reader) func(question) (string, error) {
 		}
 		return bufio.ScanLines(data, atEOF)
 	})
-	return func(q question) (string, error) {
+	return func(question) (string, error) {
 		for scanner.Scan() {
 			if line := strings.TrimSpace(scanner.Text()); line != "" {
-				_, _ = fmt.Fprintln(c, q.prompt+line)
 				return line, nil
 			}
 		}

@@ -115,7 +115,7 @@ func (s *shell) write(c *call) answer {
 	}
 
 	line := script.Line{Verb: words[0], Args: words[1:], Text: script.Join(words)}
-	s.printf("kubectl> %.200s\n", line.Text)
+	s.printf("kubectl> %.200s\n", s.session.Redact(line.Text))
 	err = s.do(line)
 	s.console.setPrompt(prompt(s.session.World().Elapsed()))
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/azsim/azsim/controllers/defect"
 	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/internal/format"
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/script"
@@ -124,7 +125,7 @@ func (s *shell) play(ctx context.Context, replaying bool) error {
 	case ctx.Err() != nil || runCtx.Err() != nil && s.next == nil:
 		return context.Canceled
 	case result.Violation != nil && (!entered || result.Violation.Invariant == "no-hang"):
-		s.printf("%v\n", result.Violation)
+		s.printf("%s\n", result.Report().Redact(result.Violation.Error()))
 		return ErrFailed
 	case runCtx.Err() == nil:
 		return result.Err
@@ -185,6 +186,8 @@ func (s *shell) readLine() (string, error) {
 			s.complain(&input.Error{Cause: typed.err})
 			return "", errLeave
 		default:
+			at, shown := world.Elapsed(), s.session.Redact(typed.text)
+			world.Outside(func() { s.console.record(prompt(at), shown) })
 			return typed.text, nil
 		}
 	}
@@ -249,7 +252,7 @@ func (s *shell) reshape(before []byte, line script.Line) error {
 		return err
 	}
 	s.earlier, s.next = append(s.earlier, before), after
-	s.printf("replaying from the start with %s\n", line)
+	s.printf("replaying from the start with %s\n", s.session.Redact(line.String()))
 	return errLeave
 }
 
@@ -260,20 +263,27 @@ func (s *shell) complain(err error) {
 	case err == nil:
 		return
 	case broken:
-		s.printf("FAIL %v\nThe run has ended. You can still show, expect, save and undo.\n", violation)
+		s.printf("FAIL %s\nThe run has ended. You can still show, expect, save and undo.\n", s.redact(violation))
 	case input.IsError(err):
-		s.printf("error: %v\n", err)
+		s.printf("error: %s\n", s.redact(err))
 		s.trouble = ErrRejected
 	default:
-		s.printf("failed: %v\n", err)
+		s.printf("failed: %s\n", s.redact(err))
 	}
 	if s.trouble == nil {
 		s.trouble = ErrFailed
 	}
 }
 
-// printf ignores a failure to write: there is nowhere left to report it.
-func (s *shell) printf(format string, args ...any) { _, _ = fmt.Fprintf(s.console, format, args...) }
+func (s *shell) redact(err error) string {
+	return (&report.Run{Trace: s.session.World().Trace()}).Redact(err.Error())
+}
+
+// printf keeps text from a script or a manifest from sending commands to the
+// terminal. It ignores a failure to write: there is nowhere left to report it.
+func (s *shell) printf(text string, args ...any) {
+	_, _ = io.WriteString(s.console, format.PrintableLines(fmt.Sprintf(text, args...)))
+}
 
 func (s *shell) close() {
 	s.kubectl.close()
