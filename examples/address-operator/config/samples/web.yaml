@@ -1,0 +1,6 @@
+apiVersion: network.example.com/v1
+kind: PublicAddress
+metadata:
+  name: web
+spec:
+  resourceGroup: shop
