@@ -30,6 +30,7 @@ var suites = []struct {
 	{"scale", bench.scale},
 	{"jobs", bench.jobs},
 	{"memory", bench.memory},
+	{"programs", bench.programs},
 }
 
 func main() {
@@ -40,7 +41,7 @@ func main() {
 }
 
 func run() (err error) {
-	only := flag.String("only", "speed,scale,jobs,memory", "the measurements to take")
+	only := flag.String("only", "speed,scale,jobs,memory,programs", "the measurements to take")
 	base := flag.String("base", "", "an older sim binary, to compare CPU per request with")
 	flag.Parse()
 	if flag.NArg() != 1 {
