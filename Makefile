@@ -4,7 +4,7 @@ GOLANGCI_LINT := bin/golangci-lint-v2.15.0
 APIDIFF       := bin/apidiff-v0.0.0-20261121134650-e1094eeca1b5
 SIM           := bin/sim
 
-.PHONY: help build test race lint gate defects test-clients test-cluster test-overlay bench apicheck generate clean
+.PHONY: help build test race lint gate defects test-programs test-clients test-cluster test-overlay bench apicheck generate clean
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 16
@@ -15,19 +15,24 @@ build: ## build bin/sim
 test: ## run every test, fetching envtest's binaries if need be
 	go test -timeout 30m ./...
 
-race: ## run the tests of the fake and the harness under the race detector
-	go test -race -timeout 30m ./fakearm/... ./harness
+race: ## run the tests of the concurrent packages under the race detector
+	go test -race -timeout 30m ./fakearm/... ./harness ./harness/internal/gateway ./harness/internal/scheduler \
+		./cmd/sim/internal/campaign ./cmd/sim/internal/serve ./cmd/sim/internal/worker
 
 lint: $(GOLANGCI_LINT) ## run golangci-lint, go vet and go build on everything
 	go build ./...
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
+	cd examples/address-operator && go vet ./... && $(CURDIR)/$(GOLANGCI_LINT) run ./...
 
 gate: build ## run the catalog, the regressions, the baseline and a bounded exploration
 	.ci/gate $(SIM)
 
 defects: build ## check that every defect fails its scenario, for the stated reason
 	go run ./cmd/sim/internal/defectcheck $(SIM)
+
+test-programs: build ## run real binaries: the example operator, Cluster API's manager and others; RUNS=100 tries more replays
+	go test -tags programs -count=1 -timeout 60m ./cmd/sim/internal/acceptance -sim $(CURDIR)/$(SIM) -runs $(or $(RUNS),3)
 
 test-clients: build ## try the fake and the timeline with real clients
 	.ci/test-clients $(SIM)

@@ -31,6 +31,9 @@ func TestReadmeCommands(t *testing.T) {
 	}
 	ran := 0
 	for _, block := range shellBlock.FindAllStringSubmatch(load(t, filepath.Join(root, "README.md")), -1) {
+		if strings.HasPrefix(block[1], "cd examples/") {
+			continue // it takes minutes to build, so make test-programs runs it
+		}
 		for line := range strings.Lines(strings.ReplaceAll(block[1], "\\\n", " ")) {
 			line = strings.Replace(strings.TrimSpace(line), "go run ./cmd/sim", "sim", 1)
 			status, dir := exitPassed, checkout

@@ -23,7 +23,12 @@ func TestExampleRaceIsFoundReplayedAndFixed(t *testing.T) {
 	g, folder := NewWithT(t), example(t)
 	g.Expect(verdicts(t, folder, "test/delete.txtar", *runs)).To(passes)
 
-	sim(t, folder, "explore", "test/delete.txtar", "--fail-fast", "--out", "found").exits(t, 1)
+	const explore = "explore test/delete.txtar --fail-fast --out found"
+	script := read(t, folder+"/test/delete.txtar")
+	for _, page := range []string{"README.md", "docs/your-controllers.md"} {
+		g.Expect(read(t, root+"/"+page)).To(And(ContainSubstring("sim "+explore), ContainSubstring(script[strings.Index(script, "\n"):])))
+	}
+	sim(t, folder, strings.Fields(explore)...).exits(t, 1)
 	saved, _ := filepath.Glob(folder + "/found/*.txtar") // the pattern is sound
 	g.Expect(saved).To(HaveLen(1))
 	g.Expect(read(t, saved[0])).NotTo(ContainSubstring(folder))

@@ -12,7 +12,9 @@ import (
 	networkv1 "example.com/address-operator/api/v1"
 )
 
-func nameInAzure(address *networkv1.PublicAddress) string { return address.Namespace + "-" + address.Name }
+func nameInAzure(address *networkv1.PublicAddress) string {
+	return address.Namespace + "-" + address.Name
+}
 
 func newIP(address *networkv1.PublicAddress) armnetwork.PublicIPAddress {
 	return armnetwork.PublicIPAddress{
