@@ -266,6 +266,10 @@ func TestMachines(t *testing.T) {
 		{"deleted under its Machine", "machine-kept", with(running, remove)},
 		{"made again after its Machine", "", with(leaving, remake)},
 		{"made again under its Machine", "one-machine-one-vm", with(running, remake)},
+		{"given a reused ID by a scaler", "", with(running, func(s *story) {
+			s.start("autoscaler")
+			s.azure(fakearm.ResourceCreated, instance, "autoscaler")
+		})},
 		{"given another", "one-machine-one-vm", with(running, func(s *story) {
 			s.pass(func() { s.put(machineKind, "m", `{"spec":{"providerID":"azure:///other"}}`) })
 		})},
