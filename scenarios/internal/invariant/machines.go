@@ -39,7 +39,8 @@ func runsOn(id string) func(*view.Object) bool {
 }
 
 // oneMachineOneVM: a Machine has one virtual machine in its life. Its provider ID
-// does not change, and no process makes a second one under that ID.
+// does not change, and no process makes a second one under that ID. A process that watches
+// no cluster knows of no Machine, and cannot help it if Azure reuses an instance's ID.
 func oneMachineOneVM(m *memory) harness.Invariant {
 	return m.invariant("one-machine-one-vm", func(e trace.Event) error {
 		switch {
@@ -51,6 +52,7 @@ func oneMachineOneVM(m *memory) harness.Invariant {
 					return fmt.Errorf("%s changed the provider ID of machine/%s from %s to %s", e.Actor, change.Name, before, after)
 				}
 			}
+		case m.processes[e.Actor].home == "":
 		case e.Kind == trace.KindAzure && e.Azure.Kind == fakearm.ResourceCreated && inventory.IsMachine(e.Azure.Type):
 			for _, k := range m.existing(machineKind) {
 				if runsOn(e.Azure.ResourceID)(m.current(k)) {
