@@ -45,6 +45,11 @@ var recipes = []recipe{
 		d.Instances = oneOf(d, 0, 0, 1)
 	}, 4},
 	{harness.FaultPreempt, azureOperations, draft.burst, 2},
+	// These count only the requests that they alter, which the survey cannot tell.
+	{harness.FaultCapacityLag, instanceDeletions, func(d draft) { d.Count = oneOf(d, 1, 10) }, 4},
+	{harness.FaultPreemptDeletion, laterSetWrites, func(d draft) { d.Count = oneOf(d, 1, 2) }, 1},
+	{harness.FaultShortPage, longLists, func(d draft) { d.Count = oneOf(d, 10, 100) }, 2},
+	{harness.FaultEmptyPage, lists, draft.burst, 1},
 	{harness.FaultStale, changedReads, func(d draft) {
 		d.Nth, d.Count, d.Delay = d.occurrence()+1, oneOf(d, 1, 3, 8), d.seconds(5, 20, 45)
 	}, 2},

@@ -31,6 +31,10 @@ const (
 	kubeWrites
 	watches
 	processWrites // the writes that a crash can be placed at
+
+	lists // lists of one resource or more
+	instanceDeletions
+	laterSetWrites // writes of a scale set, once some set has begun to lose an instance
 	classes
 )
 
@@ -48,6 +52,9 @@ type site struct {
 
 // A survey lists the sites of a run by class, in order of first appearance.
 type survey struct {
+	// lostInstance is true once an instance of a scale set has begun to go.
+	lostInstance bool
+
 	sites   [classes][]*site
 	replies map[string][]byte // the last body read from each URL
 }
@@ -61,6 +68,7 @@ func takeSurvey(events []trace.Event, spare []string) *survey {
 		case e.Kind == trace.KindProcess && e.Verb == trace.VerbStart:
 			started[e.Actor] = !matchesAny(spare, e.Actor)
 		case e.Kind == trace.KindAzure:
+			s.lostInstance = s.lostInstance || e.Azure.Capacity < e.Azure.PreviousCapacity
 			if a := e.Azure; a.Kind == fakearm.OperationStarted && started[a.Caller] {
 				s.add(azureOperations, e, selector{a.Caller, a.Method, anyName(a.Type), a.Action})
 			}
@@ -89,6 +97,7 @@ func (s *survey) addAzure(e trace.Event) {
 	s.add(azureRequests, e, at)
 	if e.IsWrite() {
 		s.add(azureWrites, e, at)
+		s.addScaling(e, at, target)
 	}
 	switch {
 	case e.ARM.Status == 0 || e.ARM.Status >= http.StatusBadRequest || target.Poll:
@@ -105,6 +114,9 @@ func (s *survey) addRead(e trace.Event, at selector, target fakearm.Target) {
 		s.add(changedReads, e, at)
 	}
 	s.replies[e.ARM.URL] = body
+	if gjson.GetBytes(body, "value.0.id").Exists() {
+		s.add(lists, e, at)
+	}
 	if gjson.GetBytes(body, "value.1.id").Exists() {
 		s.add(longLists, e, at)
 	}
@@ -115,6 +127,16 @@ func (s *survey) addRead(e trace.Event, at selector, target fakearm.Target) {
 		if priority.Str == "Spot" {
 			s.add(spotReads, e, at)
 		}
+	}
+}
+
+func (s *survey) addScaling(e trace.Event, at selector, target fakearm.Target) {
+	const set = "virtualMachineScaleSets"
+	switch {
+	case target.Type == set+"/virtualMachines" && e.Verb == http.MethodDelete, target.Type == set && target.Action == "delete":
+		s.add(instanceDeletions, e, at)
+	case target.Type == set && (e.Verb == http.MethodPut || e.Verb == http.MethodPatch) && s.lostInstance:
+		s.add(laterSetWrites, e, at)
 	}
 }
 
