@@ -1,59 +1,33 @@
 package controllers
 
-//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.21.0 object crd:maxDescLen=0 paths=./api/... output:crd:dir=crds
+//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.21.0 object crd:maxDescLen=0 paths=./api/... paths=./internal/asomanagedapi output:crd:dir=crds
 
 import (
-	"embed"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/yaml"
 
 	containerservice "github.com/azsim/azsim/controllers/api/asoapi/containerservice/v1api20250801"
 	network2020 "github.com/azsim/azsim/controllers/api/asoapi/network/v1api20201101"
 	network2022 "github.com/azsim/azsim/controllers/api/asoapi/network/v1api20220701"
 	resources "github.com/azsim/azsim/controllers/api/asoapi/resources/v1api20200601"
 	infrav1 "github.com/azsim/azsim/controllers/api/v1beta1"
+	"github.com/azsim/azsim/controllers/internal/asomanagedapi"
 )
 
 // AddToScheme registers every kind that the provider and the ASO operator use.
 func AddToScheme(scheme *runtime.Scheme) error {
 	builder := runtime.NewSchemeBuilder(
-		clientgoscheme.AddToScheme, clusterv1.AddToScheme, infrav1.AddToScheme,
+		clientgoscheme.AddToScheme, clusterv1.AddToScheme, infrav1.AddToScheme, asomanagedapi.AddToScheme,
 		resources.AddToScheme, network2020.AddToScheme, network2022.AddToScheme, containerservice.AddToScheme,
 	)
 	return builder.AddToScheme(scheme)
-}
-
-//go:embed crds/*.yaml
-var crdFiles embed.FS
-
-// CRDs returns the definitions of the provider's kinds and of ASO's.
-func CRDs() ([]*apiextensionsv1.CustomResourceDefinition, error) {
-	paths, err := fs.Glob(crdFiles, "crds/*.yaml")
-	if err != nil {
-		return nil, err
-	}
-	crds := make([]*apiextensionsv1.CustomResourceDefinition, len(paths))
-	for i, path := range paths {
-		data, err := crdFiles.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		if err := yaml.Unmarshal(data, &crds[i]); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	return crds, nil
 }
 
 // Default fills in an object's spec as upstream's mutating webhooks do, and

@@ -16,6 +16,7 @@ import (
 	"github.com/azsim/azsim/controllers/credential"
 	"github.com/azsim/azsim/controllers/defect"
 	"github.com/azsim/azsim/controllers/internal/aks"
+	"github.com/azsim/azsim/controllers/internal/asomanaged"
 	"github.com/azsim/azsim/controllers/internal/azure"
 	"github.com/azsim/azsim/controllers/internal/cluster"
 	"github.com/azsim/azsim/controllers/internal/loop"
@@ -32,6 +33,8 @@ type Options struct {
 	Workloads     Workloads
 	Intervals     Intervals
 	Defects       defect.Set
+	// ASOManaged adds the controllers of the AzureASOManaged kinds, as upstream's feature gate ASOAPI does.
+	ASOManaged bool
 }
 
 // Workloads reads workload clusters. Cluster API's ClusterCache is one.
@@ -74,6 +77,9 @@ func Setup(_ context.Context, mgr ctrl.Manager, options Options) error {
 		if err := setup(mgr, env); err != nil {
 			return err
 		}
+	}
+	if options.ASOManaged {
+		return asomanaged.Setup(mgr, env)
 	}
 	return nil
 }

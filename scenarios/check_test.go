@@ -99,7 +99,7 @@ expect kube status=4??`, nil)
 	}
 }
 
-func TestAFieldThatLooksMisspeltGetsAWarning(t *testing.T) {
+func TestAFieldThatIsNotActedOnGetsAWarning(t *testing.T) {
 	got := parse(t, `apply a.yaml
 patch azuremachinepool '{spec: {strategy: {rollingUpdate: {maxSurg: 1}}}}'
 -- a.yaml --
@@ -113,6 +113,7 @@ spec:
   template: {vmSize: Standard_D2s_v3, osDisk: {osType: Linux}}
 `, nil).Warnings()
 	want := []string{
+		`test.txtar:10: AzureMachinePool a: spec.somethingNew has no effect`,
 		`test.txtar:9: AzureMachinePool a: spec.stratgy has no effect; did you mean "strategy"?`,
 		`patch azuremachinepool: spec.strategy.rollingUpdate.maxSurg has no effect; did you mean "maxSurge"?`,
 	}

@@ -132,12 +132,16 @@ func Parse(path string, data []byte, variables Variables) (*Scenario, error) {
 }
 
 // Load returns a scenario of the catalog by its name, or else reads a file and parses it.
+// Manifests whose paths are joined by commas make one scenario.
 func (l Loader) Load(nameOrPath string) (*Scenario, error) {
 	if data, ok := fromCatalog(nameOrPath); ok {
 		program, err := engine.Compile(nameOrPath+extension, data, l.sources())
 		return named(nameOrPath, program, err)
 	}
 	data, err := input.Read(nameOrPath)
+	if paths := strings.Split(nameOrPath, input.Together); errors.Is(err, fs.ErrNotExist) && len(paths) > 1 {
+		return l.loadTogether(paths)
+	}
 	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(nameOrPath, "./"+string(os.PathSeparator)) {
 		return nil, input.Errorf("", 0, "unknown scenario %q (sim list shows the catalog)%s", nameOrPath, input.Suggest(nameOrPath, Names()))
 	}
@@ -155,17 +159,35 @@ func (l Loader) Load(nameOrPath string) (*Scenario, error) {
 // left in Azure. If it ends in .txtar, data is a script, which may apply files
 // beside path. With any other name, such as a pipe's, the text decides.
 func (l Loader) Parse(path string, data []byte) (*Scenario, error) {
-	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	name := nameOf(path)
 	sources := l.sources()
 	sources.Variables = l.Variables
 	if input.IsManifest(path) || filepath.Ext(path) != extension && looksLikeManifest.Match(data) {
-		program, err := engine.CompileManifest(path, data, sources)
+		program, err := engine.CompileManifest([]engine.Manifest{{Path: path, Data: data}}, sources)
 		return named(name, program, err)
 	}
 	sources.Dir = filepath.Dir(path)
 	program, err := engine.Compile(path, data, sources)
 	return named(name, program, err)
 }
+
+// loadTogether makes one scenario of several manifests, and names it after the last.
+func (l Loader) loadTogether(paths []string) (*Scenario, error) {
+	manifests := make([]engine.Manifest, len(paths))
+	for i, path := range paths {
+		data, err := input.Read(path)
+		if err != nil {
+			return nil, err
+		}
+		manifests[i] = engine.Manifest{Path: path, Data: data}
+	}
+	sources := l.sources()
+	sources.Variables = l.Variables
+	program, err := engine.CompileManifest(manifests, sources)
+	return named(nameOf(paths[len(paths)-1]), program, err)
+}
+
+func nameOf(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
 func named(name string, program *engine.Program, err error) (*Scenario, error) {
 	if err != nil {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/http"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/azsim/azsim/controllers/api/asoapi"
 	"github.com/azsim/azsim/controllers/internal/azure"
 	"github.com/azsim/azsim/controllers/internal/requeue"
@@ -27,6 +29,8 @@ func (p *pass) report(err error) {
 		// Being throttled says nothing against what was last seen.
 	case isPending:
 		p.setReady(asoapi.Condition{Severity: info, Reason: asoapi.ReasonReconciling, Message: pending.Reason})
+	case requeue.IsTerminal(err):
+		p.setReady(asoapi.Condition{Severity: fatal, Reason: "Failed", Message: err.Error()})
 	case status == http.StatusBadRequest || status == http.StatusForbidden:
 		p.setReady(asoapi.Condition{Severity: fatal, Reason: azure.Code(err), Message: err.Error()})
 	default:
@@ -39,6 +43,10 @@ func (p *pass) setReady(condition asoapi.Condition) {
 	condition.Type, condition.Status, condition.ObservedGeneration = "Ready", "False", p.Object.GetGeneration()
 	if condition.Severity == "" {
 		condition.Status = "True"
+	}
+	before := p.Object.GetResource().Ready()
+	if condition.LastTransitionTime = before.LastTransitionTime; before.Status != condition.Status {
+		condition.LastTransitionTime = metav1.Now().Rfc3339Copy()
 	}
 	p.status.Conditions = []asoapi.Condition{condition}
 }

@@ -1,12 +1,17 @@
 package aso
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -31,9 +36,10 @@ type reconciler struct {
 type pass struct {
 	*reconciler
 	*store.Draft[asoapi.Object]
-	status *asoapi.Status
-	id     string
-	azure  *azure.Client
+	status       *asoapi.Status
+	id           string
+	azure        *azure.Client
+	subscription string // that of the credential
 }
 
 // Reconcile implements [reconcile.Reconciler].
@@ -43,7 +49,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	resource := draft.Object.GetResource()
-	p := &pass{reconciler: r, Draft: draft, status: &resource.Status, id: r.kind.ID(resource.Spec)}
+	p := &pass{reconciler: r, Draft: draft, status: &resource.Status}
 	resync := r.options.Resync
 	if p.Object.GetDeletionTimestamp() != nil {
 		err, resync = p.delete(ctx), 0
@@ -51,12 +57,12 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		err = p.reconcile(ctx)
 	}
 	p.report(err)
-	return requeue.Result(requeue.Worst(client.IgnoreNotFound(p.Save(ctx)), err), resync)
+	return requeue.Result(ctx, requeue.Worst(client.IgnoreNotFound(p.Save(ctx)), err), resync)
 }
 
 func (p *pass) reconcile(ctx context.Context) error {
 	managed := asokind.Managed(p.Object)
-	if managed && controllerutil.AddFinalizer(p.Object, asoapi.Finalizer) {
+	if controllerutil.AddFinalizer(p.Object, asoapi.Finalizer) {
 		if err := p.Save(ctx); err != nil {
 			return err
 		}
@@ -64,12 +70,15 @@ func (p *pass) reconcile(ctx context.Context) error {
 	if err := p.logIn(ctx); err != nil {
 		return err
 	}
+	if err := p.locate(ctx); err != nil {
+		return err
+	}
 	actual, err := p.read(ctx)
 	if err != nil {
 		return err
 	}
 	if actual == nil && !managed {
-		p.status.ID, p.status.Document = "", asoapi.Document{}
+		p.status.ID, p.status.Document, p.status.Flattened = "", asoapi.Document{}, ""
 		p.setReady(asoapi.Condition{Severity: warning, Reason: asoapi.ReasonNotFound, Message: p.id + " does not exist"})
 		return nil
 	}
@@ -82,6 +91,9 @@ func (p *pass) reconcile(ctx context.Context) error {
 		if err := p.converge(ctx, actual); err != nil {
 			return err
 		}
+	}
+	if err := p.export(ctx); err != nil {
+		return err
 	}
 	p.setReady(asoapi.Condition{Reason: asoapi.ReasonSucceeded})
 	return nil
@@ -109,18 +121,39 @@ func (p *pass) observe(actual json.RawMessage) error {
 		return requeue.After(p.options.Poll, "%s is %s", azure.Short(p.id), state)
 	}
 	p.status.ID, p.status.Document = p.id, *document
-	return nil
+	if !p.plain() {
+		p.status.Flattened, err = flatten(actual)
+	}
+	return err
+}
+
+// plain reports whether the spec is an ARM document, and not in ASO's own form.
+func (p *pass) plain() bool {
+	spec := &p.Object.GetResource().Spec
+	return spec.Flattened == "" && (spec.Properties != nil || p.kind == asokind.ResourceGroup && spec.Owner.ARMID != "")
 }
 
 // converge writes the resource if it is absent, broken, drifted or behind the spec.
-func (p *pass) converge(ctx context.Context, actual json.RawMessage) error {
+func (p *pass) converge(ctx context.Context, actual json.RawMessage) (err error) {
 	spec, generation := p.Object.GetResource().Spec.Document, p.Object.GetGeneration()
-	if actual != nil && !azure.Broken(provisioningState(actual)) && !drifted(actual, spec, p.kind.Restored) {
-		// With no record of what was applied, as after a move, the resource itself is the record.
-		if p.status.AppliedGeneration == generation || p.status.AppliedGeneration == 0 && satisfies(actual, spec, p.kind.Children) {
-			p.status.AppliedGeneration = generation
-			return nil
-		}
+	var wanted json.RawMessage
+	if p.plain() {
+		wanted, err = keepingOthersChanges(spec, actual, p.kind, p.status.AppliedTags)
+	} else {
+		wanted, err = p.translate(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	// With no record of what was applied, as after a move, the resource itself is the record.
+	applied := p.status.AppliedGeneration == generation || p.status.AppliedGeneration == 0 && satisfies(actual, wanted, p.kind.Children)
+	healthy, asleep := actual != nil && !azure.Broken(provisioningState(actual)), stopped(actual, wanted)
+	switch {
+	case healthy && applied && (asleep || !drifted(actual, wanted, p.kind.Restored)):
+		p.status.AppliedGeneration, p.status.AppliedTags = generation, slices.Sorted(maps.Keys(spec.Tags))
+		return nil
+	case asleep:
+		return requeue.After(p.options.Resync, "%s is stopped; the change waits until it is started", azure.Short(p.id))
 	}
 	// A write under a policy that has since been paused would race with the next owner's.
 	now := p.kind.New()
@@ -130,10 +163,13 @@ func (p *pass) converge(ctx context.Context, actual json.RawMessage) error {
 	if !asokind.Managed(now) || now.GetDeletionTimestamp() != nil {
 		return requeue.After(p.options.Poll, "the object has changed")
 	}
-	body, err := requestBody(spec, actual, p.kind.Children)
+	body, err := withChildren(wanted, actual, p.kind.Children)
 	if err != nil {
 		return err
 	}
+	tags := slices.AppendSeq(slices.Clone(p.status.AppliedTags), maps.Keys(spec.Tags))
+	slices.Sort(tags)
+	p.status.AppliedTags = slices.Compact(tags)
 	if actual, err = p.start(ctx, azure.Request{Method: http.MethodPut, Path: p.id, Body: body}); err != nil {
 		return err
 	}
@@ -141,7 +177,7 @@ func (p *pass) converge(ctx context.Context, actual json.RawMessage) error {
 }
 
 func (p *pass) delete(ctx context.Context) error {
-	if controllerutil.ContainsFinalizer(p.Object, asoapi.Finalizer) && asokind.Managed(p.Object) {
+	if controllerutil.ContainsFinalizer(p.Object, asoapi.Finalizer) && asokind.Policy(p.Object) == asoapi.PolicyManage {
 		if err := p.deleteResource(ctx); err != nil {
 			return err
 		}
@@ -154,6 +190,14 @@ func (p *pass) deleteResource(ctx context.Context) error {
 	if err := p.logIn(ctx); err != nil {
 		return err
 	}
+	// Once the resource has been seen, its parent's object is not needed: that may go first.
+	if p.id = p.status.ID; p.id == "" {
+		if err := p.locate(ctx); errors.Is(err, errNoObject) {
+			return nil // nothing can have been made
+		} else if err != nil {
+			return err
+		}
+	}
 	if running := p.status.Operation; running != nil && running.Method == http.MethodDelete {
 		_, err := p.resume(ctx)
 		return err
@@ -164,15 +208,23 @@ func (p *pass) deleteResource(ctx context.Context) error {
 	return nil
 }
 
+// namespaceCredential is the Secret of a namespace's objects that name none.
+const namespaceCredential = "aso-credential"
+
 func (p *pass) logIn(ctx context.Context) (err error) {
 	var secret corev1.Secret
-	if name := p.Object.GetAnnotations()[asoapi.CredentialFromAnnotation]; name != "" {
-		if err := p.store.Client.Get(ctx, client.ObjectKey{Namespace: p.Object.GetNamespace(), Name: name}, &secret); err != nil {
-			return fmt.Errorf("reading the credential: %w", err)
-		}
+	name := p.Object.GetAnnotations()[asoapi.CredentialFromAnnotation]
+	err = p.store.Client.Get(ctx, p.key(cmp.Or(name, namespaceCredential)), &secret)
+	if err != nil && (name != "" || !apierrors.IsNotFound(err)) {
+		return fmt.Errorf("reading the credential: %w", err)
 	}
+	p.subscription = cmp.Or(string(secret.Data[asokind.SubscriptionKey]), p.options.Subscription)
 	p.azure, err = p.clients.For(asokind.Identity(secret.Data))
 	return err
+}
+
+func (p *pass) key(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: p.Object.GetNamespace(), Name: name}
 }
 
 func (p *pass) start(ctx context.Context, request azure.Request) (json.RawMessage, error) {

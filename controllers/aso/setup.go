@@ -1,6 +1,5 @@
 // Package aso is a small stand-in for the Azure Service Operator. It makes Azure
-// match the ASO objects whose reconcile-policy is "manage", and only reads for
-// those whose policy is "skip".
+// match the ASO objects, but only reads for those whose reconcile-policy is "skip".
 package aso
 
 import (
@@ -30,6 +29,10 @@ type Options struct {
 	Poll          time.Duration      // wait before an operation is polled again; zero means 10s
 	Resync        time.Duration      // wait before a ready object is compared with Azure again; zero means 10m
 	Defects       defect.Set
+	// Subscription is that of a resource group whose spec and credential name none.
+	Subscription string
+	// Maintenance adds the controller of MaintenanceConfigurations, which few clusters have.
+	Maintenance bool
 }
 
 // Setup adds the operator's controllers to a manager whose scheme has the ASO kinds.
@@ -41,6 +44,9 @@ func Setup(_ context.Context, mgr ctrl.Manager, options Options) error {
 	options.Resync = cmp.Or(options.Resync, 10*time.Minute)
 	clients := azure.NewClients(options.Credential, options.ClientOptions, options.Defects)
 	for _, kind := range asokind.All {
+		if kind == asokind.Maintenance && !options.Maintenance {
+			continue
+		}
 		objects := &store.Store[asoapi.Object]{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), New: kind.New}
 		err := ctrl.NewControllerManagedBy(mgr).WithOptions(requeue.ControllerOptions()).
 			For(kind.New(), builder.WithPredicates(store.Edited())).

@@ -28,6 +28,12 @@ func (s *ScaleSet) IncreaseSize(ctx context.Context, delta int) error {
 		if err := s.refreshSize(ctx); err != nil {
 			return nil, err
 		}
+		// A resize names a capacity, so one that builds on a stale list would delete instances.
+		if s.shrunk {
+			if err := s.readModel(ctx); err != nil {
+				return nil, err
+			}
+		}
 		if limit := s.Group().Max; delta > limit-s.size {
 			return nil, fmt.Errorf("size %d plus %d is above the maximum of %d", s.size, delta, limit)
 		}

@@ -27,6 +27,7 @@ type ScaleSet struct {
 	size            int
 	sizeExpiry      time.Time
 	disputed        bool       // a later reply has contradicted the size before its expiry
+	shrunk          bool       // a list has lowered the size, and no read of the set itself has confirmed that
 	instances       []Instance // nil until first listed
 	instancesExpiry time.Time
 	listNotBefore   time.Time       // the end of the last throttling of the instance list
@@ -76,7 +77,10 @@ func (s *ScaleSet) refreshSize(ctx context.Context) error {
 	if isSpot(model) {
 		return s.readModel(ctx)
 	}
-	return s.adopt(model, s.client.listExpiry)
+	before := s.size
+	err := s.adopt(model, s.client.listExpiry)
+	s.shrunk = s.shrunk || s.size < before
+	return err
 }
 
 func (s *ScaleSet) readModel(ctx context.Context) error {
@@ -87,6 +91,7 @@ func (s *ScaleSet) readModel(ctx context.Context) error {
 		return fmt.Errorf("reading scale set %s: %w", s.name, err)
 	}
 	model := &reply.VirtualMachineScaleSet
+	s.shrunk = false
 	return s.adopt(model, time.Now().Add(s.sizeLifetime(model)))
 }
 

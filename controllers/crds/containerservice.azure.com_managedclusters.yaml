@@ -42,8 +42,8 @@ spec:
                 properties:
                   armId:
                     type: string
-                required:
-                - armId
+                  name:
+                    type: string
                 type: object
               properties:
                 type: object
@@ -55,18 +55,24 @@ spec:
                 additionalProperties:
                   type: string
                 type: object
-            required:
-            - azureName
-            - owner
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             properties:
               appliedGeneration:
                 format: int64
                 type: integer
+              appliedTags:
+                items:
+                  type: string
+                type: array
               conditions:
                 items:
                   properties:
+                    lastTransitionTime:
+                      format: date-time
+                      nullable: true
+                      type: string
                     message:
                       type: string
                     observedGeneration:
@@ -121,6 +127,7 @@ spec:
                   type: string
                 type: object
             type: object
+            x-kubernetes-preserve-unknown-fields: true
         required:
         - spec
         type: object

@@ -155,6 +155,8 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              controlPlaneEnabled:
+                type: boolean
               controlPlaneEndpoint:
                 properties:
                   host:
@@ -175,8 +177,25 @@ spec:
                 - name
                 - type
                 type: object
+              failureDomains:
+                additionalProperties:
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    controlPlane:
+                      type: boolean
+                  type: object
+                type: object
               identityRef:
                 properties:
+                  apiVersion:
+                    type: string
+                  kind:
+                    enum:
+                    - AzureClusterIdentity
+                    type: string
                   name:
                     type: string
                   namespace:
@@ -190,8 +209,25 @@ spec:
                 type: string
               networkSpec:
                 properties:
+                  additionalAPIServerLBPorts:
+                    items:
+                      properties:
+                        name:
+                          type: string
+                        port:
+                          format: int32
+                          type: integer
+                      required:
+                      - name
+                      - port
+                      type: object
+                    type: array
                   apiServerLB:
                     properties:
+                      availabilityZones:
+                        items:
+                          type: string
+                        type: array
                       backendPool:
                         properties:
                           name:
@@ -227,6 +263,10 @@ spec:
                         format: int32
                         type: integer
                       name:
+                        type: string
+                      sku:
+                        enum:
+                        - Standard
                         type: string
                       type:
                         enum:
@@ -237,6 +277,10 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   controlPlaneOutboundLB:
                     properties:
+                      availabilityZones:
+                        items:
+                          type: string
+                        type: array
                       backendPool:
                         properties:
                           name:
@@ -272,6 +316,10 @@ spec:
                         format: int32
                         type: integer
                       name:
+                        type: string
+                      sku:
+                        enum:
+                        - Standard
                         type: string
                       type:
                         enum:
@@ -282,6 +330,10 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   nodeOutboundLB:
                     properties:
+                      availabilityZones:
+                        items:
+                          type: string
+                        type: array
                       backendPool:
                         properties:
                           name:
@@ -317,6 +369,10 @@ spec:
                         format: int32
                         type: integer
                       name:
+                        type: string
+                      sku:
+                        enum:
+                        - Standard
                         type: string
                       type:
                         enum:

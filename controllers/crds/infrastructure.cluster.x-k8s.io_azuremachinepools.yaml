@@ -268,7 +268,6 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
                   vmSize:
-                    minLength: 1
                     type: string
                 required:
                 - osDisk

@@ -257,7 +257,6 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         type: array
                       vmSize:
-                        minLength: 1
                         type: string
                     required:
                     - osDisk

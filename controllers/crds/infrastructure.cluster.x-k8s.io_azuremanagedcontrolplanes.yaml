@@ -47,6 +47,12 @@ spec:
                 type: string
               identityRef:
                 properties:
+                  apiVersion:
+                    type: string
+                  kind:
+                    enum:
+                    - AzureClusterIdentity
+                    type: string
                   name:
                     type: string
                   namespace:
@@ -98,7 +104,6 @@ spec:
             required:
             - identityRef
             - location
-            - resourceGroupName
             - version
             type: object
             x-kubernetes-preserve-unknown-fields: true

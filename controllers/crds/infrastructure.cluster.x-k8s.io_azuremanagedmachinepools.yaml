@@ -68,6 +68,8 @@ spec:
                 type: object
               sku:
                 type: string
+              subnetName:
+                type: string
             required:
             - mode
             - sku

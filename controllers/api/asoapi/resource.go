@@ -1,24 +1,29 @@
 // Package asoapi holds what the Azure Service Operator (ASO) kinds have in common.
 //
 // The kinds, in the packages below this one, have ASO's names, annotations and
-// Ready condition. Their spec and status are a stand-in: each carries an ARM
-// document as it is, where ASO has a generated schema for every resource type.
+// Ready condition. A spec has one of two forms. In ASO's own, the properties of
+// the ARM document stand at the top, and other resources are named by references.
+// In the plain form, which the bundled provider writes, the spec carries an ARM
+// document as it is, under "properties". No schema lists the properties of either.
 //
 // +kubebuilder:object:generate=true
 package asoapi
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 const (
-	// ReconcilePolicyAnnotation is PolicyManage, which is the default, or PolicySkip.
+	// ReconcilePolicyAnnotation is PolicySkip or PolicyDetachOnDelete. Any other value means PolicyManage.
 	ReconcilePolicyAnnotation = "serviceoperator.azure.com/reconcile-policy"
 	// PolicyManage lets the operator write the resource to Azure, and delete it with the object.
 	PolicyManage = "manage"
 	// PolicySkip lets the operator only read the resource.
 	PolicySkip = "skip"
+	// PolicyDetachOnDelete lets the operator write the resource, but leaves it in Azure when the object is deleted.
+	PolicyDetachOnDelete = "detach-on-delete"
 
 	// PrePausePolicyAnnotation holds the policy that an object had before the provider paused it.
 	PrePausePolicyAnnotation = "sigs.k8s.io/cluster-api-provider-azure-pre-pause-reconcile-policy"
@@ -63,16 +68,23 @@ func (r *Resource) Ready() Condition {
 }
 
 // Spec says which resource an object stands for, and what it should be.
+// +kubebuilder:pruning:PreserveUnknownFields
 type Spec struct {
-	AzureName string `json:"azureName"`
-	Owner     Owner  `json:"owner"`
-	Document  `json:",inline"`
+	// AzureName defaults to the object's name.
+	AzureName string `json:"azureName,omitempty"`
+	// Owner may be left out of a resource group.
+	Owner    Owner `json:"owner,omitempty,omitzero"`
+	Document `json:",inline"`
+	// Flattened is a JSON object of all other fields, or empty. Only ASO's own form has any.
+	Flattened string `json:"-"`
 }
 
 // Owner names a resource's parent in Azure.
 type Owner struct {
 	// ARMID is the ID of the subscription, resource group or parent resource.
-	ARMID string `json:"armId"`
+	ARMID string `json:"armId,omitempty"`
+	// Name is that of the parent's object, in the same namespace. It takes the place of ARMID.
+	Name string `json:"name,omitempty"`
 }
 
 // Document is a resource as ARM writes it.
@@ -90,6 +102,7 @@ type Document struct {
 }
 
 // Status is the resource as the operator last read it.
+// +kubebuilder:pruning:PreserveUnknownFields
 type Status struct {
 	ID         string `json:"id,omitempty"`
 	Document   `json:",inline"`
@@ -98,6 +111,10 @@ type Status struct {
 	AppliedGeneration int64 `json:"appliedGeneration,omitempty"`
 	// Operation is the ARM operation that is running, if any.
 	Operation *Operation `json:"operation,omitempty"`
+	// AppliedTags names the tags that the operator may have written, so that it can remove those that leave the spec.
+	AppliedTags []string `json:"appliedTags,omitempty"`
+	// Flattened is a JSON object of the resource's properties, which ASO's own form has at the top of the status.
+	Flattened string `json:"-"`
 }
 
 // Operation is a running ARM operation.
@@ -118,4 +135,7 @@ type Condition struct {
 	Reason             string `json:"reason"`
 	Message            string `json:"message,omitempty"`
 	ObservedGeneration int64  `json:"observedGeneration,omitempty"`
+	// LastTransitionTime is when Status last changed.
+	// +nullable
+	LastTransitionTime metav1.Time `json:"lastTransitionTime,omitempty,omitzero"`
 }

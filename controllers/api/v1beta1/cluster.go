@@ -43,6 +43,11 @@ type AzureClusterSpec struct {
 	ControlPlaneEndpoint APIEndpoint        `json:"controlPlaneEndpoint,omitempty,omitzero"`
 	BastionSpec          BastionSpec        `json:"bastionSpec,omitempty,omitzero"`
 	NetworkSpec          NetworkSpec        `json:"networkSpec,omitempty,omitzero"`
+	// ControlPlaneEnabled is false if the control plane is hosted elsewhere. The
+	// cluster then gets no load balancer, subnet or DNS zone for one.
+	ControlPlaneEnabled *bool `json:"controlPlaneEnabled,omitempty"`
+	// FailureDomains can keep control plane machines out of some of the location's zones.
+	FailureDomains clusterv1beta1.FailureDomains `json:"failureDomains,omitempty"`
 
 	Source Source `json:"-"`
 }

@@ -23,15 +23,24 @@ func (o *AzureCluster) Default() {
 		setDefault(&vnet.Peerings[i].ResourceGroup, o.Spec.ResourceGroup)
 	}
 	o.defaultSubnets()
-	o.defaultAPIServerLB()
+	if o.hasControlPlane() {
+		o.defaultAPIServerLB()
+	} else {
+		o.Spec.NetworkSpec.APIServerLB = nil
+	}
 	o.defaultOutboundLBs()
 	o.defaultBastion()
 }
 
+func (o *AzureCluster) hasControlPlane() bool { return ptr.Deref(o.Spec.ControlPlaneEnabled, true) }
+
+// private reports whether the API server can be reached only from inside the network.
+func (n *NetworkSpec) private() bool { return n.APIServerLB != nil && n.APIServerLB.Type == Internal }
+
 func (o *AzureCluster) defaultSubnets() {
 	network := &o.Spec.NetworkSpec
 	for _, role := range []SubnetRole{SubnetControlPlane, SubnetNode} {
-		if len(network.SubnetsFor(role)) == 0 {
+		if len(network.SubnetsFor(role)) == 0 && (role == SubnetNode || o.hasControlPlane()) {
 			network.Subnets = append(network.Subnets, Subnet{Role: role})
 		}
 	}
@@ -107,7 +116,7 @@ func internalAddress(subnet Subnet) string {
 func (o *AzureCluster) defaultOutboundLBs() {
 	network := &o.Spec.NetworkSpec
 	lacksGateway := slices.ContainsFunc(network.SubnetsFor(SubnetNode), func(s Subnet) bool { return s.NatGateway.Name == "" })
-	if network.NodeOutboundLB == nil && network.APIServerLB.Type == Public && lacksGateway {
+	if network.NodeOutboundLB == nil && !network.private() && lacksGateway {
 		network.NodeOutboundLB = &LoadBalancer{}
 	}
 	if lb := network.NodeOutboundLB; lb != nil {

@@ -79,6 +79,10 @@ type ExtendedLocation struct {
 // IdentityReference names an AzureClusterIdentity.
 // +kubebuilder:pruning:PreserveUnknownFields
 type IdentityReference struct {
+	// APIVersion and Kind are those of an AzureClusterIdentity, and may be left out.
+	APIVersion string `json:"apiVersion,omitempty"`
+	// +kubebuilder:validation:Enum=AzureClusterIdentity
+	Kind string `json:"kind,omitempty"`
 	Name string `json:"name"`
 	// Namespace defaults to that of the referring object.
 	Namespace string `json:"namespace,omitempty"`

@@ -7,7 +7,7 @@ import (
 // VirtualMachine holds the settings that single machines and pools share.
 type VirtualMachine struct {
 	// VMSize is a size such as "Standard_D2s_v3".
-	// +kubebuilder:validation:MinLength=1
+	// VMSize may be empty only in a template, for a ClusterClass to patch.
 	VMSize string `json:"vmSize"`
 	// Image defaults to the community gallery's image for the Kubernetes version.
 	Image *Image `json:"image,omitempty"`

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
+	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
 )
 
 // Default fills in what the manifest left out.
@@ -32,6 +33,7 @@ func (o *AzureManagedControlPlane) Default() {
 	if spec.Version != "" && !strings.HasPrefix(spec.Version, "v") {
 		spec.Version = "v" + spec.Version
 	}
+	setDefault(&spec.ResourceGroupName, o.Labels[clusterv1beta1.ClusterNameLabel]) // which a ClusterClass sets
 	setDefault(&spec.NodeResourceGroupName, fmt.Sprintf("MC_%s_%s_%s", spec.ResourceGroupName, o.Name, regionInName(spec.Location)))
 	setDefault(&spec.DNSPrefix, o.Name)
 	setDefault(&spec.NetworkPlugin, "azure")

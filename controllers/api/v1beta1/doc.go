@@ -1,7 +1,8 @@
 // Package v1beta1 holds the provider's kinds. They read the manifests of Cluster
 // API Provider Azure (infrastructure.cluster.x-k8s.io/v1beta1).
 //
-// Only the fields that the provider acts on have Go names. The others are
+// Only the fields that the provider decides on have Go names. Those that it merely
+// hands to Azure, and those that it does not know, are
 // accepted and kept: the CRDs do not prune them, and specs and the elements of
 // their lists carry them through decoding and encoding (see [Source]).
 //

@@ -67,7 +67,7 @@ type AzureManagedControlPlaneSpec struct {
 	Version string `json:"version"`
 	// +kubebuilder:validation:MinLength=1
 	Location              string                `json:"location"`
-	ResourceGroupName     string                `json:"resourceGroupName"`
+	ResourceGroupName     string                `json:"resourceGroupName,omitempty"`
 	IdentityRef           *IdentityReference    `json:"identityRef"`
 	SubscriptionID        string                `json:"subscriptionID,omitempty"`
 	NodeResourceGroupName string                `json:"nodeResourceGroupName,omitempty"`
@@ -152,6 +152,8 @@ type AzureManagedMachinePoolSpec struct {
 	Scaling           *ManagedScaling `json:"scaling,omitempty"`
 	AdditionalTags    Tags            `json:"additionalTags,omitempty"`
 	ProviderIDList    []string        `json:"providerIDList,omitempty"`
+	// SubnetName is a subnet of the cluster's network. It defaults to the control plane's.
+	SubnetName string `json:"subnetName,omitempty"`
 
 	Source Source `json:"-"`
 }

@@ -9,6 +9,16 @@ type NetworkSpec struct {
 	NodeOutboundLB         *LoadBalancer `json:"nodeOutboundLB,omitempty"`
 	ControlPlaneOutboundLB *LoadBalancer `json:"controlPlaneOutboundLB,omitempty"`
 	PrivateDNSZoneName     string        `json:"privateDNSZoneName,omitempty"`
+	// AdditionalAPIServerLBPorts are forwarded to the control plane, as the API server's port is.
+	AdditionalAPIServerLBPorts []LoadBalancerPort `json:"additionalAPIServerLBPorts,omitempty"`
+}
+
+// LoadBalancerPort is a TCP port that a load balancer forwards.
+type LoadBalancerPort struct {
+	// Name is that of the load balancing rule.
+	Name string `json:"name"`
+	// Port is the same at the front and at the back.
+	Port int32 `json:"port"`
 }
 
 // Vnet is a virtual network. One that already exists is used but never changed or deleted.
@@ -144,6 +154,11 @@ type LoadBalancer struct {
 	FrontendIPsCount     *int32      `json:"frontendIPsCount,omitempty"`
 	BackendPool          BackendPool `json:"backendPool,omitempty,omitzero"`
 	IdleTimeoutInMinutes *int32      `json:"idleTimeoutInMinutes,omitempty"`
+	// AvailabilityZones are those of its private addresses. Public ones are in every zone.
+	AvailabilityZones []string `json:"availabilityZones,omitempty"`
+	// SKU can only be Standard.
+	// +kubebuilder:validation:Enum=Standard
+	SKU string `json:"sku,omitempty"`
 }
 
 // FrontendIP is an address of a LoadBalancer, public or private.

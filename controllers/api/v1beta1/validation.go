@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apimachinery/pkg/util/version"
 )
 
 var specPath = field.NewPath("spec")
@@ -38,12 +39,18 @@ func (o *AzureCluster) Validate(old *AzureCluster) field.ErrorList {
 	p.require(o.Spec.SubscriptionID != "", specPath.Child("subscriptionID"), "an Azure subscription")
 	p.require(o.Spec.IdentityRef != nil, specPath.Child("identityRef"), "an AzureClusterIdentity")
 	p.network(specPath.Child("networkSpec"), &o.Spec.NetworkSpec)
+	p.clusterNames(o)
 	if old != nil {
 		p.immutable(specPath.Child("location"), o.Spec.Location, old.Spec.Location)
 		p.immutable(specPath.Child("subscriptionID"), o.Spec.SubscriptionID, old.Spec.SubscriptionID)
 		p.immutable(specPath.Child("resourceGroup"), o.Spec.ResourceGroup, old.Spec.ResourceGroup)
-		p.immutable(specPath.Child("networkSpec", "apiServerLB", "type"), string(o.Spec.NetworkSpec.APIServerLB.Type), string(old.Spec.NetworkSpec.APIServerLB.Type))
+		p.check(o.hasControlPlane() == old.hasControlPlane(), specPath.Child("controlPlaneEnabled"), o.hasControlPlane(), "cannot be changed")
+		if now, before := o.Spec.NetworkSpec.APIServerLB, old.Spec.NetworkSpec.APIServerLB; now != nil && before != nil {
+			p.immutable(specPath.Child("networkSpec", "apiServerLB", "type"), string(now.Type), string(before.Type))
+		}
 		p.immutable(specPath.Child("networkSpec", "vnet", "name"), o.Spec.NetworkSpec.Vnet.Name, old.Spec.NetworkSpec.Vnet.Name)
+		p.immutable(specPath.Child("networkSpec", "vnet", "resourceGroup"),
+			o.Spec.NetworkSpec.Vnet.ResourceGroup, old.Spec.NetworkSpec.Vnet.ResourceGroup)
 	}
 	return p.list
 }
@@ -73,7 +80,11 @@ func (p *problems) ranges(path *field.Path, blocks []string) {
 // Validate checks a defaulted object. old is nil when it is being created.
 func (o *AzureMachine) Validate(old *AzureMachine) field.ErrorList {
 	var p problems
+	p.size(specPath.Child("vmSize"), o.Spec.VMSize)
 	p.virtualMachine(specPath, &o.Spec.VirtualMachine)
+	if o.Spec.OSDisk.OSType != Windows { // whose names are shortened
+		p.fits(namePath, o.Name, "a virtual machine", 64)
+	}
 	p.identity(specPath, &o.Spec.ManagedIdentity)
 	if old != nil {
 		p.immutable(specPath.Child("vmSize"), o.Spec.VMSize, old.Spec.VMSize)
@@ -98,12 +109,17 @@ func (o *AzureMachineTemplate) Validate(old *AzureMachineTemplate) field.ErrorLi
 func (o *AzureMachinePool) Validate(old *AzureMachinePool) field.ErrorList {
 	var p problems
 	p.require(o.Spec.Location != "", specPath.Child("location"), "an Azure region")
+	p.size(specPath.Child("template", "vmSize"), o.Spec.Template.VMSize)
 	p.virtualMachine(specPath.Child("template"), &o.Spec.Template)
 	p.identity(specPath, &o.Spec.ManagedIdentity)
 	path, rolling := specPath.Child("strategy", "rollingUpdate"), o.Spec.Strategy.RollingUpdate
-	surge := p.amount(path.Child("maxSurge"), rolling.MaxSurge)
-	unavailable := p.amount(path.Child("maxUnavailable"), rolling.MaxUnavailable)
-	p.check(surge != 0 || unavailable != 0, path.Child("maxUnavailable"), 0, "cannot be zero when maxSurge is")
+	p.amount(path.Child("maxSurge"), rolling.MaxSurge)
+	p.amount(path.Child("maxUnavailable"), rolling.MaxUnavailable)
+	p.scaleSetName(o)
+	// As upstream, only the two counts are refused. A percentage may round to zero anyway, so rollouts cope.
+	zero := intstr.FromInt32(0)
+	p.check(*rolling.MaxSurge != zero || *rolling.MaxUnavailable != zero,
+		path.Child("maxUnavailable"), 0, "cannot be zero when maxSurge is")
 	if old != nil {
 		p.immutable(specPath.Child("location"), o.Spec.Location, old.Spec.Location)
 		p.immutable(specPath.Child("template", "osDisk", "osType"), o.Spec.Template.OSDisk.OSType, old.Spec.Template.OSDisk.OSType)
@@ -112,18 +128,17 @@ func (o *AzureMachinePool) Validate(old *AzureMachinePool) field.ErrorList {
 	return p.list
 }
 
-// amount checks a count or percentage, and returns its value in a pool of 100.
-func (p *problems) amount(path *field.Path, amount *intstr.IntOrString) int {
+// amount checks a count or percentage.
+func (p *problems) amount(path *field.Path, amount *intstr.IntOrString) {
 	value, err := intstr.GetScaledValueFromIntOrPercent(amount, 100, true)
-	if err != nil || value < 0 {
-		p.check(false, path, amount.String(), "must be a count or a percentage, and not negative")
-		return -1
-	}
-	return value
+	p.check(err == nil && value >= 0, path, amount.String(), "must be a count or a percentage, and not negative")
+}
+
+func (p *problems) size(path *field.Path, size string) {
+	p.require(size != "", path, "a size such as Standard_D2s_v3")
 }
 
 func (p *problems) virtualMachine(path *field.Path, vm *VirtualMachine) {
-	p.require(vm.VMSize != "", path.Child("vmSize"), "a size such as Standard_D2s_v3")
 	_, err := base64.StdEncoding.DecodeString(vm.SSHPublicKey)
 	p.check(err == nil, path.Child("sshPublicKey"), field.OmitValueType{}, "must be in base64")
 	if size := vm.OSDisk.DiskSizeGB; size != nil {
@@ -157,7 +172,12 @@ func (o *AzureManagedControlPlane) Validate(old *AzureManagedControlPlane) field
 	p.require(o.Spec.ResourceGroupName != "", specPath.Child("resourceGroupName"), "a resource group")
 	p.require(o.Spec.SubscriptionID != "", specPath.Child("subscriptionID"), "an Azure subscription")
 	p.require(o.Spec.IdentityRef != nil, specPath.Child("identityRef"), "an AzureClusterIdentity")
+	p.managedClusterNames(o)
 	if old != nil {
+		now, errNow := version.ParseGeneric(o.Spec.Version)
+		before, errBefore := version.ParseGeneric(old.Spec.Version)
+		p.check(errNow != nil || errBefore != nil || now.AtLeast(before),
+			specPath.Child("version"), o.Spec.Version, "AKS cannot go back from "+old.Spec.Version)
 		p.immutable(specPath.Child("location"), o.Spec.Location, old.Spec.Location)
 		p.immutable(specPath.Child("subscriptionID"), o.Spec.SubscriptionID, old.Spec.SubscriptionID)
 		p.immutable(specPath.Child("resourceGroupName"), o.Spec.ResourceGroupName, old.Spec.ResourceGroupName)
@@ -168,8 +188,9 @@ func (o *AzureManagedControlPlane) Validate(old *AzureManagedControlPlane) field
 // Validate checks a defaulted object. old is nil when it is being created.
 func (o *AzureManagedMachinePool) Validate(old *AzureManagedMachinePool) field.ErrorList {
 	var p problems
-	p.require(o.Spec.SKU != "", specPath.Child("sku"), "a size such as Standard_D2s_v3")
+	p.size(specPath.Child("sku"), o.Spec.SKU)
 	p.check(o.Spec.Mode == "System" || o.Spec.Mode == "User", specPath.Child("mode"), o.Spec.Mode, "must be System or User")
+	p.agentPoolName(o)
 	if s := o.Spec.Scaling; s != nil && s.MinSize != nil && s.MaxSize != nil {
 		p.check(*s.MinSize <= *s.MaxSize, specPath.Child("scaling", "minSize"), *s.MinSize, "must not exceed maxSize")
 	}

@@ -3,6 +3,7 @@ package aks
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/azsim/azsim/controllers/internal/azure"
 	"github.com/azsim/azsim/controllers/internal/identity"
 	"github.com/azsim/azsim/controllers/internal/loop"
+	"github.com/azsim/azsim/controllers/internal/passed"
 	"github.com/azsim/azsim/controllers/internal/requeue"
 )
 
@@ -103,7 +105,7 @@ func (c *controlPlane) applyCluster(ctx context.Context) error {
 	if err := c.writeKubeconfig(ctx); err != nil {
 		return err
 	}
-	c.plane.Spec.ControlPlaneEndpoint = infrav1.APIEndpoint{Host: cmp.Or(actual.FQDN, actual.PrivateFQDN), Port: apiServerPort}
+	c.plane.Spec.ControlPlaneEndpoint = infrav1.APIEndpoint{Host: cmp.Or(actual.PrivateFQDN, actual.FQDN), Port: apiServerPort}
 	status := &c.plane.Status
 	status.Ready, status.Initialized, status.Version = true, true, "v"+cmp.Or(actual.CurrentVersion, actual.KubernetesVersion)
 	return nil
@@ -112,9 +114,8 @@ func (c *controlPlane) applyCluster(ctx context.Context) error {
 // embeddedPools returns the pools in the spec of the cluster's ASO object, if
 // it has one. They matter only when the cluster is created, and never change:
 // from then on each pool has an object of its own.
-func embeddedPools(ctx context.Context, pass *loop.Pass, plane *infrav1.AzureManagedControlPlane) ([]embeddedPool, error) {
-	object := asokind.ManagedCluster.New()
-	found, err := pass.Get(ctx, clusterResource(plane).ObjectName(), object)
+func embeddedPools(ctx context.Context, pass *loop.Pass, plane *infrav1.AzureManagedControlPlane) ([]json.RawMessage, error) {
+	object, found, err := asoclient.Find(ctx, pass, clusterResource(plane))
 	if !found || object.GetResource().Spec.Properties == nil {
 		return nil, err
 	}
@@ -126,12 +127,14 @@ func embeddedPools(ctx context.Context, pass *loop.Pass, plane *infrav1.AzureMan
 }
 
 // firstPools returns the pools to create the cluster with. AKS wants a System pool among them.
-func (c *controlPlane) firstPools(ctx context.Context) ([]embeddedPool, error) {
+func (c *controlPlane) firstPools(ctx context.Context) ([]json.RawMessage, error) {
 	var list infrav1.AzureManagedMachinePoolList
 	if err := c.Client.List(ctx, &list, c.InCluster()...); err != nil {
 		return nil, err
 	}
-	var pools []embeddedPool
+	slices.SortFunc(list.Items, func(a, b infrav1.AzureManagedMachinePool) int { return strings.Compare(a.Name, b.Name) })
+	var pools []json.RawMessage
+	hasSystem := false
 	for _, pool := range list.Items {
 		owner, err := ownerOf(ctx, c.Pass, &pool)
 		if err != nil {
@@ -139,13 +142,18 @@ func (c *controlPlane) firstPools(ctx context.Context) ([]embeddedPool, error) {
 		}
 		if owner != nil && pool.DeletionTimestamp == nil {
 			pool.Default()
-			pools = append(pools, embeddedPool{pool.Spec.Name, newPoolProperties(c.plane, owner, &pool)})
+			properties := newPoolProperties(c.plane, owner, &pool)
+			properties.Name = pool.Spec.Name
+			document, err := passed.Merged(properties, passed.AgentPool, pool.Spec.Source)
+			if err != nil {
+				return nil, err
+			}
+			pools, hasSystem = append(pools, document), hasSystem || properties.Mode == systemMode
 		}
 	}
-	if !slices.ContainsFunc(pools, func(pool embeddedPool) bool { return pool.Mode == systemMode }) {
+	if !hasSystem {
 		return nil, requeue.After(c.Intervals.PoolRequeue, "waiting for an AzureManagedMachinePool whose mode is %s", systemMode)
 	}
-	slices.SortFunc(pools, func(a, b embeddedPool) int { return strings.Compare(a.Name, b.Name) })
 	return pools, nil
 }
 

@@ -40,7 +40,7 @@ func (p *agentPool) publish(ctx context.Context) error {
 	p.pool.Spec.ProviderIDList = ids
 	p.pool.Status.Ready, p.pool.Status.Replicas = true, int32(len(ids))
 
-	if err := p.followAutoscaler(ctx, int32(*set.SKU.Capacity)); err != nil {
+	if err := FollowAutoscaler(ctx, p.Pass, p.owner, p.pool.Spec.Scaling != nil, int32(*set.SKU.Capacity)); err != nil {
 		return err
 	}
 	if p.pool.Status.Replicas != ptr.Deref(p.owner.Spec.Replicas, 1) {
@@ -61,17 +61,17 @@ func (p *agentPool) findScaleSet(ctx context.Context, arm *azure.Client) (armcom
 	return armcompute.VirtualMachineScaleSet{}, cmp.Or(err, requeue.After(p.Intervals.ASORequeue, "waiting for the pool's scale set"))
 }
 
-// followAutoscaler makes the MachinePool say whether AKS chooses its size and, if so, what AKS chose.
-func (p *agentPool) followAutoscaler(ctx context.Context, capacity int32) error {
-	before := p.owner.DeepCopy()
-	if p.pool.Spec.Scaling == nil {
-		delete(p.owner.Annotations, clusterv1.ReplicasManagedByAnnotation)
+// FollowAutoscaler makes the MachinePool say whether AKS chooses its size and, if so, what AKS chose.
+func FollowAutoscaler(ctx context.Context, pass *loop.Pass, owner *clusterv1.MachinePool, autoscaled bool, capacity int32) error {
+	before := owner.DeepCopy()
+	if !autoscaled {
+		delete(owner.Annotations, clusterv1.ReplicasManagedByAnnotation)
 	} else {
-		loop.Annotate(p.owner, clusterv1.ReplicasManagedByAnnotation, "true")
-		p.owner.Spec.Replicas = &capacity
+		loop.Annotate(owner, clusterv1.ReplicasManagedByAnnotation, "true")
+		owner.Spec.Replicas = &capacity
 	}
-	if maps.Equal(before.Annotations, p.owner.Annotations) && ptr.Equal(before.Spec.Replicas, p.owner.Spec.Replicas) {
+	if maps.Equal(before.Annotations, owner.Annotations) && ptr.Equal(before.Spec.Replicas, owner.Spec.Replicas) {
 		return nil
 	}
-	return p.Client.Patch(ctx, p.owner, client.MergeFrom(before))
+	return pass.Client.Patch(ctx, owner, client.MergeFrom(before))
 }

@@ -2,15 +2,12 @@ package aks
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 
+	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/cluster-api/util/secret"
-
-	"github.com/azsim/azsim/controllers/internal/azure"
 )
 
 // writeKubeconfig stores the cluster's kubeconfig and certificate authority
@@ -39,20 +36,10 @@ func (c *controlPlane) fetchKubeconfig(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := client.Do(ctx, azure.Request{Method: http.MethodPost, Path: clusterID(c.plane) + "/listClusterAdminCredential"})
-	if err != nil {
-		return nil, err
+	// AKS has no administrator's kubeconfig for a cluster without local accounts.
+	action := "listClusterAdminCredential"
+	if gjson.Get(string(c.plane.Spec.Source), "disableLocalAccounts").Bool() {
+		action = "listClusterUserCredential"
 	}
-	reply, err := azure.Decode[struct {
-		Kubeconfigs []struct {
-			Value []byte `json:"value"`
-		} `json:"kubeconfigs"`
-	}](body)
-	if err != nil {
-		return nil, err
-	}
-	if len(reply.Kubeconfigs) == 0 {
-		return nil, errors.New("AKS listed no kubeconfig")
-	}
-	return reply.Kubeconfigs[0].Value, nil
+	return client.Kubeconfig(ctx, clusterID(c.plane), action)
 }

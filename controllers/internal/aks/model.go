@@ -1,7 +1,9 @@
 package aks
 
 import (
+	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"net/netip"
 	"strings"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/azsim/azsim/controllers/internal/asoclient"
 	"github.com/azsim/azsim/controllers/internal/asokind"
 	"github.com/azsim/azsim/controllers/internal/azure"
+	"github.com/azsim/azsim/controllers/internal/passed"
 	"github.com/azsim/azsim/controllers/internal/requeue"
 )
 
@@ -37,7 +40,7 @@ type clusterProperties struct {
 	Network           networkProfile             `json:"networkProfile"`
 	Linux             linuxProfile               `json:"linuxProfile,omitzero"`
 	OIDCIssuer        *infrav1.OIDCIssuerProfile `json:"oidcIssuerProfile,omitempty"`
-	Pools             []embeddedPool             `json:"agentPoolProfiles"`
+	Pools             []json.RawMessage          `json:"agentPoolProfiles"`
 
 	// AKS fills in the rest.
 	FQDN           string `json:"fqdn,omitempty"`
@@ -63,16 +66,12 @@ type publicKey struct {
 	KeyData string `json:"keyData"`
 }
 
-type embeddedPool struct {
-	Name string `json:"name"`
-	poolProperties
-}
-
 type poolModel struct {
-	Properties poolProperties `json:"properties"`
+	Properties json.RawMessage `json:"properties"`
 }
 
 type poolProperties struct {
+	Name         string       `json:"name,omitempty"` // only inside the cluster's document
 	Type         string       `json:"type"`
 	Mode         string       `json:"mode"`
 	VMSize       string       `json:"vmSize"`
@@ -103,7 +102,9 @@ func vnetID(plane *infrav1.AzureManagedControlPlane) string {
 	return azure.NetworkID(azure.GroupID(plane.Spec.SubscriptionID, vnet.ResourceGroup), "virtualNetworks", vnet.Name)
 }
 
-func newClusterModel(cluster *clusterv1.Cluster, plane *infrav1.AzureManagedControlPlane, pools []embeddedPool) (clusterModel, error) {
+func newClusterModel(
+	cluster *clusterv1.Cluster, plane *infrav1.AzureManagedControlPlane, pools []json.RawMessage,
+) (json.RawMessage, error) {
 	spec := plane.Spec
 	model := clusterModel{
 		Location: spec.Location,
@@ -120,13 +121,15 @@ func newClusterModel(cluster *clusterv1.Cluster, plane *infrav1.AzureManagedCont
 	}
 	key, err := base64.StdEncoding.DecodeString(ptr.Deref(spec.SSHPublicKey, ""))
 	if err != nil {
-		return model, requeue.Never("spec.sshPublicKey is not in base64")
+		return nil, requeue.Never("spec.sshPublicKey is not in base64")
 	}
 	if linux := &model.Properties.Linux; len(key) > 0 {
 		linux.AdminUsername, linux.SSH.PublicKeys = "azureuser", []publicKey{{string(key)}}
 	}
-	model.Properties.Network, err = newNetworkProfile(spec.NetworkPlugin, cluster.Spec.ClusterNetwork)
-	return model, err
+	if model.Properties.Network, err = newNetworkProfile(spec.NetworkPlugin, cluster.Spec.ClusterNetwork); err != nil {
+		return nil, err
+	}
+	return passed.Merged(model, passed.ManagedCluster, spec.Source)
 }
 
 func newNetworkProfile(plugin string, network clusterv1.ClusterNetwork) (networkProfile, error) {
@@ -156,7 +159,7 @@ func newPoolProperties(plane *infrav1.AzureManagedControlPlane, owner *clusterv1
 		Type: "VirtualMachineScaleSets", Mode: spec.Mode, VMSize: spec.SKU, OSType: spec.OSType, OSDiskSizeGB: spec.OSDiskSizeGB,
 		Zones: spec.AvailabilityZones, Priority: spec.ScaleSetPriority, Tags: spec.AdditionalTags,
 		Version:  strings.TrimPrefix(owner.Spec.Template.Spec.Version, "v"),
-		SubnetID: vnetID(plane) + "/subnets/" + plane.Spec.VirtualNetwork.Subnet.Name,
+		SubnetID: vnetID(plane) + "/subnets/" + cmp.Or(spec.SubnetName, plane.Spec.VirtualNetwork.Subnet.Name),
 		Count:    new(ptr.Deref(owner.Spec.Replicas, 1)),
 	}
 	if scaling := spec.Scaling; scaling != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/azsim/azsim/controllers/internal/asoclient"
 	"github.com/azsim/azsim/controllers/internal/asokind"
 	"github.com/azsim/azsim/controllers/internal/azure"
+	"github.com/azsim/azsim/controllers/internal/passed"
 	"github.com/azsim/azsim/controllers/internal/requeue"
 )
 
@@ -47,9 +48,11 @@ func (c *controlPlane) applyNetwork(ctx context.Context) error {
 
 func (c *controlPlane) applySubnet(ctx context.Context) error {
 	vnet := &c.plane.Spec.VirtualNetwork
+	properties := &armnetwork.SubnetPropertiesFormat{AddressPrefix: &vnet.Subnet.CIDRBlock}
+	passed.ManagedSubnet.Into(properties, c.plane.Spec.Source)
 	_, err := asoclient.Apply(ctx, c.Pass, asoclient.Resource{
 		Kind: asokind.Subnet, Name: vnet.Subnet.Name, Prefix: vnet.Name, OwnerID: vnetID(c.plane), Adopt: c.ownsNetwork,
-		Model: armnetwork.Subnet{Properties: &armnetwork.SubnetPropertiesFormat{AddressPrefix: &vnet.Subnet.CIDRBlock}},
+		Model: armnetwork.Subnet{Properties: properties},
 	})
 	return err
 }

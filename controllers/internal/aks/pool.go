@@ -2,9 +2,10 @@ package aks
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/version"
+	"github.com/tidwall/gjson"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -13,6 +14,7 @@ import (
 	"github.com/azsim/azsim/controllers/internal/asoclient"
 	"github.com/azsim/azsim/controllers/internal/asokind"
 	"github.com/azsim/azsim/controllers/internal/loop"
+	"github.com/azsim/azsim/controllers/internal/passed"
 )
 
 const poolsReady = "AgentPoolsReady"
@@ -26,6 +28,15 @@ func setUpPool(mgr ctrl.Manager, env *loop.Env) error {
 		Delete:    deletePool,
 		Pause:     asoclient.Pause(asokind.AgentPool),
 	}
+	// The version is set when the control plane is initialized.
+	running := func(plane *infrav1.AzureManagedControlPlane) string { return plane.Status.Version }
+	return loop.Setup(mgr, env, kind,
+		OnMachinePool("AzureManagedMachinePool"),
+		loop.On(&infrav1.AzureManagedControlPlane{}, running, nil))
+}
+
+// OnMachinePool wakes a MachinePool's infrastructure object, if it is of this kind, when the size or the version changes.
+func OnMachinePool(kind string) loop.Watch {
 	type wish struct {
 		replicas int32
 		version  string
@@ -34,16 +45,12 @@ func setUpPool(mgr ctrl.Manager, env *loop.Env) error {
 		return wish{ptr.Deref(owner.Spec.Replicas, 1), owner.Spec.Template.Spec.Version}
 	}
 	infrastructure := func(owner *clusterv1.MachinePool) string {
-		if ref := owner.Spec.Template.Spec.InfrastructureRef; ref.Kind == "AzureManagedMachinePool" {
+		if ref := owner.Spec.Template.Spec.InfrastructureRef; ref.Kind == kind {
 			return ref.Name
 		}
 		return ""
 	}
-	// The version is set when the control plane is initialized.
-	running := func(plane *infrav1.AzureManagedControlPlane) string { return plane.Status.Version }
-	return loop.Setup(mgr, env, kind,
-		loop.On(&clusterv1.MachinePool{}, wished, infrastructure),
-		loop.On(&infrav1.AzureManagedControlPlane{}, running, nil))
+	return loop.On(&clusterv1.MachinePool{}, wished, infrastructure)
 }
 
 // agentPool is one pass over an AzureManagedMachinePool.
@@ -88,27 +95,25 @@ func (p *agentPool) apply(ctx context.Context) error {
 		return p.Await("the MachinePool")
 	case p.plane == nil || !p.plane.Status.Initialized:
 		return p.Await("the control plane")
-	case isNewer(p.owner.Spec.Template.Spec.Version, p.plane.Status.Version):
+	case asokind.IsNewer(p.owner.Spec.Template.Spec.Version, p.plane.Status.Version):
 		return p.Await("the control plane to be upgraded")
 	}
 	resource, properties := p.resource(), newPoolProperties(p.plane, p.owner, p.pool)
-	existing := asokind.AgentPool.New()
-	if _, err := p.Get(ctx, resource.ObjectName(), existing); err != nil {
+	existing, _, err := asoclient.Find(ctx, p.Pass, resource)
+	if err != nil {
 		return err
 	}
 	// Any count would undo what the AKS autoscaler has done since it was read.
 	if properties.AutoScaling && existing.GetResource().Status.ID != "" {
 		properties.Count = nil
 	}
-	resource.Model = poolModel{properties}
-	_, err := asoclient.Apply(ctx, p.Pass, resource)
+	document, err := passed.Merged(properties, passed.AgentPool, p.pool.Spec.Source)
+	if err != nil {
+		return err
+	}
+	resource.Model = poolModel{document}
+	_, err = asoclient.Apply(ctx, p.Pass, resource)
 	return err
-}
-
-func isNewer(a, b string) bool {
-	first, errA := version.ParseGeneric(a)
-	second, errB := version.ParseGeneric(b)
-	return errA == nil && errB == nil && first.GreaterThan(second)
 }
 
 func deletePool(ctx context.Context, pass *loop.Pass, pool *infrav1.AzureManagedMachinePool) error {
@@ -137,7 +142,7 @@ func (p *agentPool) adopt(ctx context.Context) error {
 		return err
 	}
 	pools, err := embeddedPools(ctx, p.Pass, p.plane)
-	if !slices.ContainsFunc(pools, func(pool embeddedPool) bool { return pool.Name == p.pool.Spec.Name }) {
+	if !slices.ContainsFunc(pools, func(pool json.RawMessage) bool { return gjson.GetBytes(pool, "name").Str == p.pool.Spec.Name }) {
 		return err
 	}
 	return p.apply(ctx)

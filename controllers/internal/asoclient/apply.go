@@ -6,9 +6,11 @@
 package asoclient
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"regexp"
 	"strings"
 
@@ -40,12 +42,39 @@ type Resource struct {
 
 var notInNames = regexp.MustCompile(`[^a-z0-9-]+`)
 
-// ObjectName returns the name of the resource's ASO object.
-func (r Resource) ObjectName() string {
+// objectName returns the usual name of the resource's ASO object. Two resources may get the same.
+func (r Resource) objectName() string {
 	return strings.Trim(notInNames.ReplaceAllString(strings.ToLower(r.Prefix+"-"+r.Name), "-"), "-")
 }
 
-func (r Resource) String() string { return r.Kind.Name + " " + r.ObjectName() }
+func (r Resource) id() string { return r.Kind.ID(r.OwnerID, r.Name) }
+
+func (r Resource) is(object asoapi.Object) bool {
+	spec := &object.GetResource().Spec
+	if spec.Owner.ARMID == "" { // a user's own, in ASO's form, whose ID only the operator can work out
+		return strings.EqualFold(cmp.Or(object.GetResource().Status.ID, r.id()), r.id())
+	}
+	return strings.EqualFold(r.Kind.ID(spec.Owner.ARMID, spec.AzureName), r.id())
+}
+
+// Find returns the object of a resource. If there is none, it returns an empty
+// one with the name to give it: the usual name or, if that stands for another
+// resource, one that ends in a hash of the ID.
+func Find(ctx context.Context, pass *loop.Pass, resource Resource) (object asoapi.Object, found bool, err error) {
+	name := resource.objectName()
+	hashed := fmt.Sprintf("%s-%08x", name, crc32.ChecksumIEEE([]byte(strings.ToLower(resource.id()))))
+	object = resource.Kind.New()
+	if found, err := pass.Get(ctx, hashed, object); found || err != nil {
+		return object, found, err
+	}
+	if found, err = pass.Get(ctx, name, object); found && !resource.is(object) {
+		object, name, found = resource.Kind.New(), hashed, false
+	}
+	object.SetName(name)
+	return object, found, err
+}
+
+func (r Resource) String() string { return r.Kind.Name + " " + r.objectName() }
 
 func (r Resource) spec() (asoapi.Spec, error) {
 	spec := asoapi.Spec{AzureName: r.Name, Owner: asoapi.Owner{ARMID: r.OwnerID}}
@@ -71,41 +100,38 @@ func Apply(ctx context.Context, pass *loop.Pass, want Resource) (asoapi.Object, 
 		return nil, err
 	}
 	waiting := requeue.After(pass.Intervals.ASORequeue, "waiting for %s", want)
-	object := want.Kind.New()
-	found, err := pass.Get(ctx, want.ObjectName(), object)
+	object, found, err := Find(ctx, pass, want)
 	switch {
 	case err != nil:
 		return nil, err
 	case !found:
-		return nil, requeue.Worst(create(ctx, pass, want, spec), waiting)
+		return nil, requeue.Worst(create(ctx, pass, object, spec), waiting)
 	case object.GetDeletionTimestamp() != nil:
 		return nil, waiting
-	}
-	if id := want.Kind.ID(object.GetResource().Spec); !strings.EqualFold(id, want.Kind.ID(spec)) {
-		return nil, fmt.Errorf("%s already stands for %s", want, id)
 	}
 	if metav1.IsControlledBy(object, pass.Object) {
 		if changed, err := update(ctx, pass, want, object, spec); changed || err != nil {
 			return nil, requeue.Worst(err, waiting)
 		}
 	}
+	return whenReady(pass, object, want.String())
+}
+
+// whenReady returns an object if the operator has carried out its spec.
+func whenReady(pass *loop.Pass, object asoapi.Object, name string) (asoapi.Object, error) {
 	switch ready := object.GetResource().Ready(); {
 	case ready.ObservedGeneration != object.GetGeneration():
-		return nil, waiting
 	case ready.Status == string(metav1.ConditionTrue):
 		return object, nil
 	case ready.Severity == "Error":
-		return nil, fmt.Errorf("%s: %s", want, ready.Message)
+		return nil, fmt.Errorf("%s: %s", name, ready.Message)
 	case ready.Severity == "Warning" && ready.Reason != asoapi.ReasonNotFound:
-		return nil, requeue.After(pass.Intervals.ASORequeue, "waiting for %s: %s", want, ready.Message)
-	default:
-		return nil, waiting
+		return nil, requeue.After(pass.Intervals.ASORequeue, "waiting for %s: %s", name, ready.Message)
 	}
+	return nil, requeue.After(pass.Intervals.ASORequeue, "waiting for %s", name)
 }
 
-func create(ctx context.Context, pass *loop.Pass, want Resource, spec asoapi.Spec) error {
-	object := want.Kind.New()
-	object.SetName(want.ObjectName())
+func create(ctx context.Context, pass *loop.Pass, object asoapi.Object, spec asoapi.Spec) error {
 	object.SetAnnotations(map[string]string{
 		asoapi.ReconcilePolicyAnnotation: asoapi.PolicySkip,
 		asoapi.CredentialFromAnnotation:  secretName(pass),

@@ -26,16 +26,18 @@ func Delete(ctx context.Context, pass *loop.Pass, kind *asokind.Kind) error {
 
 // Prune deletes the owner's objects of a kind, except those of the wanted resources.
 func Prune(ctx context.Context, pass *loop.Pass, kind *asokind.Kind, wanted []Resource) error {
+	return PruneExcept(ctx, pass, kind, func(object asoapi.Object) bool {
+		return slices.ContainsFunc(wanted, func(r Resource) bool { return r.is(object) })
+	})
+}
+
+// PruneExcept deletes the owner's objects of a kind, except those to keep.
+func PruneExcept(ctx context.Context, pass *loop.Pass, kind *asokind.Kind, keep func(asoapi.Object) bool) error {
 	objects, err := owned(ctx, pass, pass.Client, kind)
 	if err != nil {
 		return err
 	}
-	return requeue.Each(objects, func(object asoapi.Object) error {
-		if slices.ContainsFunc(wanted, func(r Resource) bool { return r.ObjectName() == object.GetName() }) {
-			return nil
-		}
-		return remove(ctx, pass, kind, object)
-	})
+	return requeue.Each(slices.DeleteFunc(objects, keep), func(object asoapi.Object) error { return remove(ctx, pass, kind, object) })
 }
 
 func remove(ctx context.Context, pass *loop.Pass, kind *asokind.Kind, object asoapi.Object) error {
@@ -65,10 +67,10 @@ func deleteAfter(ctx context.Context, pass *loop.Pass, object asoapi.Object, set
 // Manages reports whether a resource has an object that owner controls, and
 // that manages it or will once it is unpaused.
 func Manages(ctx context.Context, pass *loop.Pass, owner client.Object, resource Resource) (bool, error) {
-	object := resource.Kind.New()
-	if found, err := pass.Get(ctx, resource.ObjectName(), object); !found {
+	object, found, err := Find(ctx, pass, resource)
+	if !found {
 		return false, err
 	}
 	unpause(object)
-	return metav1.IsControlledBy(object, owner) && asokind.Managed(object), nil
+	return metav1.IsControlledBy(object, owner) && asokind.Policy(object) == asoapi.PolicyManage, nil
 }

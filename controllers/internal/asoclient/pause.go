@@ -36,11 +36,7 @@ func pause(object asoapi.Object) bool {
 	if _, saved := object.GetAnnotations()[asoapi.PrePausePolicyAnnotation]; saved {
 		return skip(object)
 	}
-	policy := asoapi.PolicySkip
-	if asokind.Managed(object) {
-		policy = asoapi.PolicyManage
-	}
-	loop.Annotate(object, asoapi.PrePausePolicyAnnotation, policy)
+	loop.Annotate(object, asoapi.PrePausePolicyAnnotation, asokind.Policy(object))
 	skip(object)
 	return true
 }

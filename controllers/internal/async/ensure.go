@@ -50,9 +50,27 @@ func Ensure[T any](ctx context.Context, o *Operations, want Resource[T]) (*T, er
 	case want.Update == nil && broken:
 		return want.create(ctx, o)
 	case want.Update != nil && (want.Update(actual) || broken):
-		return want.put(ctx, o, actual, azure.IfMatch(envelope.Etag))
+		if actual, err = want.put(ctx, o, actual, azure.IfMatch(envelope.Etag)); err != nil {
+			return nil, err
+		}
 	}
-	return actual, o.Azure.PatchTags(ctx, want.ID, armresources.TagsPatchOperationMerge, azure.MissingTags(envelope.Tags, want.Tags))
+	return actual, o.SyncTags(ctx, want.ID, envelope.Tags, want.Tags)
+}
+
+// SyncTags adds the wanted tags that a resource lacks, and removes the dropped
+// ones. It goes through the tags API, so nothing else is touched.
+func (o *Operations) SyncTags(ctx context.Context, id string, actual, wanted map[string]string) error {
+	dropped := map[string]string{}
+	for _, name := range o.DroppedTags {
+		value, present := actual[name]
+		if _, kept := wanted[name]; present && !kept {
+			dropped[name] = value
+		}
+	}
+	if err := o.Azure.PatchTags(ctx, id, armresources.TagsPatchOperationDelete, dropped); err != nil {
+		return err
+	}
+	return o.Azure.PatchTags(ctx, id, armresources.TagsPatchOperationMerge, azure.MissingTags(actual, wanted))
 }
 
 func (r Resource[T]) create(ctx context.Context, o *Operations) (*T, error) {

@@ -30,6 +30,8 @@ type Operations struct {
 	Budget   time.Duration     // how long a new operation is polled before it becomes a future
 	Requeue  time.Duration     // wait before a future is polled again
 	Defects  defect.Set
+	// DroppedTags names the tags that have left the spec, and so are to leave the resources.
+	DroppedTags []string
 }
 
 // Target is a resource, and the service under which its future is stored.

@@ -14,6 +14,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"slices"
 	"sync"
 	"time"
@@ -35,6 +36,8 @@ type Clients struct {
 	factory credential.Factory
 	options *arm.ClientOptions
 
+	shortages shortages
+
 	mu      sync.Mutex
 	clients map[credential.Identity]*Client
 }
@@ -48,7 +51,10 @@ func NewClients(factory credential.Factory, options *arm.ClientOptions, defects 
 	own.DisableRPRegistration = true
 	own.Retry = policy.RetryOptions{MaxRetries: -1, TryTimeout: requestTimeout}
 	own.PerCallPolicies = append(slices.Clone(own.PerCallPolicies), newRetryAfterPolicy(defects))
-	return &Clients{factory: factory, options: &own, clients: map[credential.Identity]*Client{}}
+	return &Clients{
+		factory: factory, options: &own, clients: map[credential.Identity]*Client{},
+		shortages: shortages{byID: map[string]shortage{}},
+	}
 }
 
 // For returns the client that logs in as identity.
@@ -66,14 +72,15 @@ func (c *Clients) For(identity credential.Identity) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.clients[identity] = &Client{arm: inner}
+	c.clients[identity] = &Client{arm: inner, shortages: &c.shortages}
 	return c.clients[identity], nil
 }
 
 // Client sends requests as one identity.
 type Client struct {
-	arm   *arm.Client
-	sizes sync.Map // of *Sizes, by subscription and location
+	arm       *arm.Client
+	shortages *shortages
+	sizes     sync.Map // of *Sizes, by subscription and location
 }
 
 // Request is one request to ARM. The api-version follows from Path.
@@ -124,6 +131,10 @@ func (c *Client) sendTo(ctx context.Context, address string, request Request) (*
 	response, err := c.arm.Pipeline().Do(req)
 	if err != nil {
 		return nil, err
+	}
+	if request.Method != http.MethodGet {
+		log.FromContext(ctx).Info("Wrote to Azure",
+			"method", request.Method, "resource", Short(request.Path), "status", response.StatusCode)
 	}
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return nil, explain(request.Method+" "+Short(request.Path), runtime.NewResponseError(response))

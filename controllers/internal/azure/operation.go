@@ -16,14 +16,20 @@ import (
 
 // Operation is a write that ARM has accepted. It may still be running.
 type Operation struct {
-	what   string
-	poller *runtime.Poller[json.RawMessage]
-	wait   time.Duration // before the next poll
-	lost   bool
+	id, what  string
+	shortages *shortages
+	poller    *runtime.Poller[json.RawMessage]
+	wait      time.Duration // before the next poll
+	lost      bool
 }
 
 // Start sends a write.
 func (c *Client) Start(ctx context.Context, request Request) (*Operation, error) {
+	if request.Method != http.MethodDelete {
+		if err := c.shortages.check(request.Path); err != nil {
+			return nil, err
+		}
+	}
 	response, err := c.send(ctx, request)
 	if err != nil {
 		return nil, err
@@ -33,7 +39,8 @@ func (c *Client) Start(ctx context.Context, request Request) (*Operation, error)
 	if err != nil {
 		return nil, explain(what, err)
 	}
-	return &Operation{what: what, poller: poller, wait: max(retryAfter(response), time.Second)}, nil
+	wait := max(retryAfter(response), time.Second)
+	return &Operation{id: request.Path, what: what, shortages: c.shortages, poller: poller, wait: wait}, nil
 }
 
 // Resume picks up an operation on the resource id from its [Operation.Token].
@@ -50,7 +57,7 @@ func (c *Client) Resume(method, id, token string) (*Operation, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: undecodable resume token: %w", what, err)
 	}
-	return &Operation{what: what, poller: poller}, nil
+	return &Operation{id: id, what: what, shortages: c.shortages, poller: poller}, nil
 }
 
 // Wait polls for at most budget; a resumed operation is polled at least once.
@@ -77,7 +84,9 @@ func (o *Operation) Wait(ctx context.Context, budget, again time.Duration) (json
 		o.wait = max(retryAfter(response), time.Second)
 	}
 	resource, err := o.poller.Result(ctx)
-	return resource, explain(o.what, err)
+	err = explain(o.what, err)
+	o.shortages.record(o.id, err)
+	return resource, err
 }
 
 // Token returns the SDK's resume token in URL-safe base64, or "" if there is

@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/azsim/azsim/controllers/defect"
 	"github.com/azsim/azsim/controllers/internal/requeue"
@@ -72,8 +74,9 @@ func (p *retryAfterPolicy) Do(req *policy.Request) (*http.Response, error) {
 	}
 	// How far a refusal reaches depends on who refused: ARM, a resource provider or a busy resource.
 	reach := kind
+	body, _ := runtime.Payload(response) // an unreadable body only narrows the reach
 	switch code := Code(explain("", runtime.NewResponseError(response))); {
-	case code == "SubscriptionRequestsThrottled":
+	case code == "SubscriptionRequestsThrottled" || bytes.Contains(body, []byte("RetryableErrorDueToTooManyCalls")):
 		reach, wait = bucket, cmp.Or(wait, throttledWait)
 	case code == "RetryableError" || !throttled:
 		reach, wait = resource, cmp.Or(wait, 10*time.Second)
@@ -81,6 +84,8 @@ func (p *retryAfterPolicy) Do(req *policy.Request) (*http.Response, error) {
 		wait = cmp.Or(wait, throttledWait)
 	}
 	p.hold(reach, wait)
+	log.FromContext(req.Raw().Context()).Info("Azure asked for a pause",
+		"method", method, "resource", Short(address.Path), "status", response.StatusCode, "wait", wait.String())
 	return nil, held(wait)
 }
 

@@ -49,7 +49,7 @@ type cluster struct{ *infra.Scope }
 
 // steps lists what a cluster consists of, in the order of creation.
 func (c cluster) steps() []loop.Step {
-	private := c.private()
+	private := c.APIServerIs(infrav1.Internal)
 	return []loop.Step{
 		c.asoStep(groupsReady, asokind.ResourceGroup, c.Groups),
 		{Condition: "VNetReady", Reconcile: c.reconcileVnet, Delete: c.deleteAll(asokind.VirtualNetwork)},
@@ -80,14 +80,19 @@ func reconcile(ctx context.Context, pass *loop.Pass, azureCluster *infrav1.Azure
 	if err := asoclient.WriteCredential(ctx, pass, c.Identity); err != nil {
 		return err
 	}
+	if err := c.RecordTags(ctx, nil); err != nil {
+		return err
+	}
 	if err := c.findFailureDomains(ctx); err != nil {
 		return err
 	}
 	if err := pass.Run(ctx, c.steps()...); err != nil {
 		return err
 	}
-	spec.ControlPlaneEndpoint.Host = cmp.Or(spec.ControlPlaneEndpoint.Host, c.apiServerHost())
-	spec.ControlPlaneEndpoint.Port = cmp.Or(spec.ControlPlaneEndpoint.Port, c.apiServerPort())
+	if c.Network.APIServerLB != nil {
+		spec.ControlPlaneEndpoint.Host = cmp.Or(spec.ControlPlaneEndpoint.Host, c.apiServerHost())
+		spec.ControlPlaneEndpoint.Port = cmp.Or(spec.ControlPlaneEndpoint.Port, c.apiServerPort())
+	}
 	azureCluster.Status.Ready = true
 	pass.MarkTrue("NetworkInfrastructureReady")
 	return c.pruneUnwanted(ctx)
@@ -104,7 +109,9 @@ func (c cluster) findFailureDomains(ctx context.Context) error {
 	}
 	c.AzureCluster.Status.FailureDomains = clusterv1beta1.FailureDomains{}
 	for _, zone := range sizes.Zones {
-		c.AzureCluster.Status.FailureDomains[zone] = clusterv1beta1.FailureDomainSpec{ControlPlane: true}
+		given, overridden := spec.FailureDomains[zone]
+		given.ControlPlane = given.ControlPlane || !overridden
+		c.AzureCluster.Status.FailureDomains[zone] = given
 	}
 	return nil
 }

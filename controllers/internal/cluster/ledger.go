@@ -83,7 +83,10 @@ func (c cluster) recordWanted(ctx context.Context) error {
 	for _, step := range c.directSteps() {
 		recorded[step.condition] = union(recorded[step.condition], step.wanted())
 	}
-	if err := c.setLedger(recorded); err != nil || c.AzureCluster.Annotations[ledgerAnnotation] == before {
+	if err := c.setLedger(recorded); err != nil {
+		return err
+	}
+	if err := appliedParts.Add(ctx, c.Pass, c.wantedParts()); err != nil || c.AzureCluster.Annotations[ledgerAnnotation] == before {
 		return err
 	}
 	return c.Save(ctx)
@@ -91,6 +94,9 @@ func (c cluster) recordWanted(ctx context.Context) error {
 
 // pruneUnwanted deletes the recorded resources that have left the spec, last step first.
 func (c cluster) pruneUnwanted(ctx context.Context) error {
+	// Every step is done, so what has left the spec has left the resources that stay.
+	appliedParts.Set(c.Object, c.wantedParts())
+	c.ForgetDroppedTags()
 	recorded := c.ledger()
 	for _, step := range slices.Backward(c.directSteps()) {
 		wanted := step.wanted()

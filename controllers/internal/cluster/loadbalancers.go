@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/to"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
 	infrav1 "github.com/azsim/azsim/controllers/api/v1beta1"
@@ -49,7 +50,7 @@ func (c cluster) loadBalancers() []async.Resource[armnetwork.LoadBalancer] {
 	var resources []async.Resource[armnetwork.LoadBalancer]
 	for _, lb := range c.balancers() {
 		id, tags := c.NetworkID("loadBalancers", lb.Name), c.Tags(lb.Name, lb.role)
-		wanted := c.balancerProperties(id, lb)
+		wanted := c.balancerProperties(lb)
 		resources = append(resources, async.Resource[armnetwork.LoadBalancer]{
 			Target: async.Target{Service: "loadbalancers", ID: id},
 			Tags:   tags,
@@ -61,25 +62,27 @@ func (c cluster) loadBalancers() []async.Resource[armnetwork.LoadBalancer] {
 			},
 			Update: func(actual *armnetwork.LoadBalancer) bool {
 				actual.Properties = cmp.Or(actual.Properties, &armnetwork.LoadBalancerPropertiesFormat{})
-				return completeBalancer(actual.Properties, wanted)
+				return c.syncBalancer(lb.Name, actual.Properties, wanted)
 			},
 		})
 	}
 	return resources
 }
 
-// completeBalancer adds what is missing. The cloud provider's rules for Services stay.
-func completeBalancer(actual, wanted *armnetwork.LoadBalancerPropertiesFormat) bool {
+// syncBalancer brings the provider's parts in line with the spec. The cloud provider's rules for Services stay.
+func (c cluster) syncBalancer(name string, actual, wanted *armnetwork.LoadBalancerPropertiesFormat) bool {
+	recorded := appliedParts.Names(c.Object)
 	return slices.Contains([]bool{
-		addMissing(&actual.FrontendIPConfigurations, wanted.FrontendIPConfigurations, func(v *armnetwork.FrontendIPConfiguration) *string { return v.Name }),
-		addMissing(&actual.BackendAddressPools, wanted.BackendAddressPools, func(v *armnetwork.BackendAddressPool) *string { return v.Name }),
-		addMissing(&actual.OutboundRules, wanted.OutboundRules, func(v *armnetwork.OutboundRule) *string { return v.Name }),
-		addMissing(&actual.Probes, wanted.Probes, func(v *armnetwork.Probe) *string { return v.Name }),
-		addMissing(&actual.LoadBalancingRules, wanted.LoadBalancingRules, func(v *armnetwork.LoadBalancingRule) *string { return v.Name }),
+		frontendPart.sync(name, &actual.FrontendIPConfigurations, wanted.FrontendIPConfigurations, recorded),
+		backendPoolPart.sync(name, &actual.BackendAddressPools, wanted.BackendAddressPools, recorded),
+		outboundRulePart.sync(name, &actual.OutboundRules, wanted.OutboundRules, recorded),
+		probePart.sync(name, &actual.Probes, wanted.Probes, recorded),
+		balancingRulePart.sync(name, &actual.LoadBalancingRules, wanted.LoadBalancingRules, recorded),
 	}, true)
 }
 
-func (c cluster) balancerProperties(id string, lb balancer) *armnetwork.LoadBalancerPropertiesFormat {
+func (c cluster) balancerProperties(lb balancer) *armnetwork.LoadBalancerPropertiesFormat {
+	id := c.NetworkID("loadBalancers", lb.Name)
 	part := func(kind, name string) *armnetwork.SubResource {
 		return &armnetwork.SubResource{ID: new(id + "/" + kind + "/" + name)}
 	}
@@ -106,24 +109,35 @@ func (c cluster) balancerProperties(id string, lb balancer) *armnetwork.LoadBala
 			Protocol: new(armnetwork.ProbeProtocolHTTPS), Port: &port, RequestPath: new("/readyz"),
 			IntervalInSeconds: new(int32(15)), NumberOfProbes: new(int32(4)),
 		}}}
-		properties.LoadBalancingRules = []*armnetwork.LoadBalancingRule{{Name: new("LBRuleHTTPS"), Properties: &armnetwork.LoadBalancingRulePropertiesFormat{
-			Protocol: new(armnetwork.TransportProtocolTCP), FrontendPort: &port, BackendPort: &port,
-			DisableOutboundSnat: new(true), IdleTimeoutInMinutes: lb.IdleTimeoutInMinutes,
-			FrontendIPConfiguration: frontends[0], BackendAddressPool: pool, Probe: part("probes", probe),
-		}}}
+		main := infrav1.LoadBalancerPort{Name: "LBRuleHTTPS", Port: port}
+		for _, rule := range append([]infrav1.LoadBalancerPort{main}, c.Network.AdditionalAPIServerLBPorts...) {
+			properties.LoadBalancingRules = append(properties.LoadBalancingRules, &armnetwork.LoadBalancingRule{
+				Name: &rule.Name,
+				Properties: &armnetwork.LoadBalancingRulePropertiesFormat{
+					Protocol: new(armnetwork.TransportProtocolTCP), FrontendPort: &rule.Port, BackendPort: &rule.Port,
+					DisableOutboundSnat: new(true), IdleTimeoutInMinutes: lb.IdleTimeoutInMinutes,
+					FrontendIPConfiguration: frontends[0], BackendAddressPool: pool, Probe: part("probes", probe),
+				},
+			})
+		}
 	}
 	return properties
 }
 
 func (c cluster) frontend(lb balancer, frontend infrav1.FrontendIP) *armnetwork.FrontendIPConfiguration {
 	properties := &armnetwork.FrontendIPConfigurationPropertiesFormat{}
+	config := &armnetwork.FrontendIPConfiguration{Name: &frontend.Name, Properties: properties}
 	if lb.Type == infrav1.Public && frontend.PublicIP != nil {
 		properties.PublicIPAddress = &armnetwork.PublicIPAddress{ID: new(c.NetworkID("publicIPAddresses", frontend.PublicIP.Name))}
 	} else {
-		properties.Subnet = &armnetwork.Subnet{ID: new(c.SubnetID(c.Network.SubnetsFor(infrav1.SubnetControlPlane)[0].Name))}
+		subnets := append(c.Network.SubnetsFor(infrav1.SubnetControlPlane), c.Network.Subnets...)
+		properties.Subnet = &armnetwork.Subnet{ID: new(c.SubnetID(subnets[0].Name))}
+		if len(lb.AvailabilityZones) > 0 {
+			config.Zones = to.SliceOfPtrs(lb.AvailabilityZones...)
+		}
 		if frontend.PrivateIP != "" {
 			properties.PrivateIPAddress, properties.PrivateIPAllocationMethod = &frontend.PrivateIP, new(armnetwork.IPAllocationMethodStatic)
 		}
 	}
-	return &armnetwork.FrontendIPConfiguration{Name: &frontend.Name, Properties: properties}
+	return config
 }

@@ -8,12 +8,14 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/to"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/azsim/azsim/controllers/api/v1beta1"
 	"github.com/azsim/azsim/controllers/internal/asoclient"
 	"github.com/azsim/azsim/controllers/internal/asokind"
 	"github.com/azsim/azsim/controllers/internal/async"
 	"github.com/azsim/azsim/controllers/internal/azure"
+	"github.com/azsim/azsim/controllers/internal/passed"
 	"github.com/azsim/azsim/controllers/internal/requeue"
 )
 
@@ -96,6 +98,9 @@ func (c cluster) reconcileSubnets(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if _, ok := c.Object.GetLabels()[clusterv1.ClusterTopologyOwnedLabel]; ok {
+			return nil // the topology controller owns the whole list, and would write it back
+		}
 		subnet.ID = c.SubnetID(subnet.Name)
 		actual, err := asoclient.Properties[armnetwork.SubnetPropertiesFormat](object)
 		if err == nil && !asokind.Managed(object) {
@@ -119,6 +124,7 @@ func (c cluster) subnet(subnet *infrav1.Subnet) asoclient.Resource {
 	if len(subnet.CIDRBlocks) > 1 {
 		properties = &armnetwork.SubnetPropertiesFormat{AddressPrefixes: to.SliceOfPtrs(subnet.CIDRBlocks...)}
 	}
+	passed.Subnet.Into(properties, subnet.Source)
 	owned := c.ownsVnet()
 	if name := subnet.SecurityGroup.Name; owned && name != "" {
 		properties.NetworkSecurityGroup = &armnetwork.SecurityGroup{ID: new(c.NetworkID("networkSecurityGroups", name))}
@@ -200,18 +206,31 @@ func (c cluster) peerings() []async.Resource[armnetwork.VirtualNetworkPeering] {
 	var peerings []async.Resource[armnetwork.VirtualNetworkPeering]
 	for _, peering := range c.Network.Vnet.Peerings {
 		remote := c.remoteVnetID(peering)
-		peerings = append(peerings, peer(c.VnetID(), remote), peer(remote, c.VnetID()))
+		peerings = append(peerings,
+			peer(c.VnetID(), remote, passed.ForwardPeering, peering), peer(remote, c.VnetID(), passed.ReversePeering, peering))
 	}
 	return peerings
 }
 
-func peer(source, remote string) async.Resource[armnetwork.VirtualNetworkPeering] {
+// peer describes one direction of a peering.
+func peer(local, remote string, options passed.Table, spec infrav1.Peering) async.Resource[armnetwork.VirtualNetworkPeering] {
+	// Each switch is named, so that one which leaves the spec is turned back.
+	properties := &armnetwork.VirtualNetworkPeeringPropertiesFormat{
+		RemoteVirtualNetwork: &armnetwork.SubResource{ID: &remote}, AllowVirtualNetworkAccess: new(true),
+		AllowForwardedTraffic: new(false), AllowGatewayTransit: new(false), UseRemoteGateways: new(false),
+	}
+	options.Into(properties, spec.Source)
 	return async.Resource[armnetwork.VirtualNetworkPeering]{
-		Target: async.Target{Service: vnetPeerings, ID: source + "/virtualNetworkPeerings/" + path.Base(source) + "-To-" + path.Base(remote)},
+		Target: async.Target{Service: vnetPeerings, ID: local + "/virtualNetworkPeerings/" + path.Base(local) + "-To-" + path.Base(remote)},
 		Create: func() (*armnetwork.VirtualNetworkPeering, error) {
-			return &armnetwork.VirtualNetworkPeering{Properties: &armnetwork.VirtualNetworkPeeringPropertiesFormat{
-				RemoteVirtualNetwork: &armnetwork.SubResource{ID: &remote}, AllowVirtualNetworkAccess: new(true),
-			}}, nil
+			return &armnetwork.VirtualNetworkPeering{Properties: properties}, nil
+		},
+		Update: func(actual *armnetwork.VirtualNetworkPeering) bool {
+			if azure.Satisfies(actual.Properties, properties) {
+				return false
+			}
+			actual.Properties = properties
+			return true
 		},
 	}
 }

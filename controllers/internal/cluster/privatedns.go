@@ -48,12 +48,10 @@ func dns(id string, model dnsResource) async.Resource[dnsResource] {
 	}
 }
 
-func (c cluster) private() bool { return c.Network.APIServerLB.Type == infrav1.Internal }
-
 func (c cluster) zoneID() string { return c.NetworkID("privateDnsZones", c.Network.PrivateDNSZoneName) }
 
 func (c cluster) privateZones() []async.Resource[dnsResource] {
-	if !c.private() {
+	if !c.APIServerIs(infrav1.Internal) {
 		return nil
 	}
 	return []async.Resource[dnsResource]{dns(c.zoneID(), dnsResource{Location: "global", Tags: c.Tags(c.Network.PrivateDNSZoneName, "")})}
@@ -61,7 +59,7 @@ func (c cluster) privateZones() []async.Resource[dnsResource] {
 
 // privateLinks lets the cluster's network, and those peered with it, resolve the zone.
 func (c cluster) privateLinks() []async.Resource[dnsResource] {
-	if !c.private() {
+	if !c.APIServerIs(infrav1.Internal) {
 		return nil
 	}
 	networks := []string{c.VnetID()}

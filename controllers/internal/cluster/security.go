@@ -7,19 +7,22 @@ import (
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
-	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/azsim/azsim/controllers/api/v1beta1"
 	"github.com/azsim/azsim/controllers/internal/async"
 	"github.com/azsim/azsim/controllers/internal/azure"
+	"github.com/azsim/azsim/controllers/internal/passed"
 )
+
+func securityGroupName(subnet *infrav1.Subnet) string { return subnet.SecurityGroup.Name }
 
 func (c cluster) securityGroups() []async.Resource[armnetwork.SecurityGroup] {
 	var groups []async.Resource[armnetwork.SecurityGroup]
-	for _, subnet := range c.attachments(func(s *infrav1.Subnet) string { return s.SecurityGroup.Name }) {
-		tags, rules := c.Tags(subnet.SecurityGroup.Name, ""), c.securityRules(subnet)
+	for _, subnet := range c.attachments(securityGroupName) {
+		name := subnet.SecurityGroup.Name
+		tags, rules := c.Tags(name, ""), c.securityRules(name)
 		groups = append(groups, async.Resource[armnetwork.SecurityGroup]{
-			Target: async.Target{Service: "securitygroups", ID: c.NetworkID("networkSecurityGroups", subnet.SecurityGroup.Name)},
+			Target: async.Target{Service: "securitygroups", ID: c.NetworkID("networkSecurityGroups", name)},
 			Tags:   tags,
 			Create: func() (*armnetwork.SecurityGroup, error) {
 				return &armnetwork.SecurityGroup{
@@ -29,67 +32,55 @@ func (c cluster) securityGroups() []async.Resource[armnetwork.SecurityGroup] {
 			},
 			Update: func(actual *armnetwork.SecurityGroup) bool {
 				actual.Properties = cmp.Or(actual.Properties, &armnetwork.SecurityGroupPropertiesFormat{})
-				had := len(actual.Properties.SecurityRules)
-				actual.Properties.SecurityRules = slices.DeleteFunc(actual.Properties.SecurityRules, func(rule *armnetwork.SecurityRule) bool {
-					return slices.ContainsFunc(rules, func(wanted *armnetwork.SecurityRule) bool { return outdates(wanted, rule) })
-				})
-				changed := len(actual.Properties.SecurityRules) < had
-				return addMissing(&actual.Properties.SecurityRules, rules, func(r *armnetwork.SecurityRule) *string { return r.Name }) || changed
+				return securityRulePart.sync(name, &actual.Properties.SecurityRules, rules, appliedParts.Names(c.Object))
 			},
 		})
 	}
 	return groups
 }
 
-// securityRules returns a subnet's rules. A control plane without any lets in SSH and the API server's port.
-func (c cluster) securityRules(subnet *infrav1.Subnet) []*armnetwork.SecurityRule {
-	rules := subnet.SecurityGroup.SecurityRules
-	if len(rules) == 0 && subnet.Serves(infrav1.SubnetControlPlane) {
-		rules = []infrav1.SecurityRule{
-			{Name: "allow_ssh", Description: "Allow SSH", Protocol: "Tcp", Priority: 2200, DestinationPorts: "22"},
-			{Name: "allow_apiserver", Description: "Allow K8s API Server", Protocol: "Tcp", Priority: 2201, DestinationPorts: strconv.Itoa(int(c.apiServerPort()))},
+// securityRules returns the rules of all the subnets that share a group. A
+// control plane without any lets in SSH and the API server's port.
+func (c cluster) securityRules(group string) []*armnetwork.SecurityRule {
+	var models []*armnetwork.SecurityRule
+	controlPlane := false
+	add := func(rule infrav1.SecurityRule) {
+		if !slices.ContainsFunc(models, func(m *armnetwork.SecurityRule) bool { return strings.EqualFold(*m.Name, rule.Name) }) {
+			models = append(models, securityRule(rule))
 		}
 	}
-	var models []*armnetwork.SecurityRule
-	for _, rule := range rules {
-		models = append(models, &armnetwork.SecurityRule{Name: &rule.Name, Properties: &armnetwork.SecurityRulePropertiesFormat{
-			Description:              &rule.Description,
-			Priority:                 &rule.Priority,
-			Access:                   new(armnetwork.SecurityRuleAccess(cmp.Or(rule.Action, "Allow"))),
-			Direction:                new(armnetwork.SecurityRuleDirection(cmp.Or(rule.Direction, "Inbound"))),
-			Protocol:                 new(armnetwork.SecurityRuleProtocol(cmp.Or(rule.Protocol, "*"))),
-			SourceAddressPrefix:      new(cmp.Or(rule.SourcePrefix, "*")),
-			SourcePortRange:          new(cmp.Or(rule.SourcePorts, "*")),
-			DestinationAddressPrefix: new(cmp.Or(rule.Destination, "*")),
-			DestinationPortRange:     new(cmp.Or(rule.DestinationPorts, "*")),
-		}})
+	for _, subnet := range c.subnets() {
+		if subnet.SecurityGroup.Name == group {
+			controlPlane = controlPlane || subnet.Serves(infrav1.SubnetControlPlane)
+			for _, rule := range subnet.SecurityGroup.SecurityRules {
+				add(rule)
+			}
+		}
+	}
+	if len(models) == 0 && controlPlane && c.Network.APIServerLB != nil {
+		port := strconv.Itoa(int(c.apiServerPort()))
+		add(infrav1.SecurityRule{Name: "allow_ssh", Description: "Allow SSH", Protocol: "Tcp", Priority: 2200, DestinationPorts: "22"})
+		add(infrav1.SecurityRule{
+			Name: "allow_apiserver", Description: "Allow K8s API Server", Protocol: "Tcp", Priority: 2201, DestinationPorts: port,
+		})
 	}
 	return models
 }
 
-// outdates reports whether actual has wanted's name but another meaning.
-func outdates(wanted, actual *armnetwork.SecurityRule) bool {
-	if !sameName(wanted.Name, actual.Name) {
-		return false
+func securityRule(rule infrav1.SecurityRule) *armnetwork.SecurityRule {
+	properties := &armnetwork.SecurityRulePropertiesFormat{
+		Description:              &rule.Description,
+		Priority:                 &rule.Priority,
+		Access:                   new(armnetwork.SecurityRuleAccess(cmp.Or(rule.Action, "Allow"))),
+		Direction:                new(armnetwork.SecurityRuleDirection(cmp.Or(rule.Direction, "Inbound"))),
+		Protocol:                 new(armnetwork.SecurityRuleProtocol(cmp.Or(rule.Protocol, "*"))),
+		SourcePortRange:          new(cmp.Or(rule.SourcePorts, "*")),
+		DestinationAddressPrefix: new(cmp.Or(rule.Destination, "*")),
+		DestinationPortRange:     new(cmp.Or(rule.DestinationPorts, "*")),
 	}
-	w, a := wanted.Properties, actual.Properties
-	return a == nil || !ptr.Equal(w.Priority, a.Priority) || !sameName(w.Access, a.Access) ||
-		!sameName(w.Direction, a.Direction) || !sameName(w.Protocol, a.Protocol) ||
-		!sameName(w.SourceAddressPrefix, a.SourceAddressPrefix) || !sameName(w.SourcePortRange, a.SourcePortRange) ||
-		!sameName(w.DestinationAddressPrefix, a.DestinationAddressPrefix) || !sameName(w.DestinationPortRange, a.DestinationPortRange)
-}
-
-func sameName[S ~string](a, b *S) bool {
-	return strings.EqualFold(string(ptr.Deref(a, "")), string(ptr.Deref(b, "")))
-}
-
-// addMissing appends the wanted items whose names the list lacks, and reports whether there were any.
-func addMissing[T any](list *[]T, wanted []T, name func(T) *string) bool {
-	had := len(*list)
-	for _, item := range wanted {
-		if !slices.ContainsFunc(*list, func(other T) bool { return sameName(name(item), name(other)) }) {
-			*list = append(*list, item)
-		}
+	passed.SecurityRule.Into(properties, rule.Source)
+	if len(properties.SourceAddressPrefixes) == 0 || rule.SourcePrefix != "" { // Azure refuses both together
+		properties.SourceAddressPrefix = new(cmp.Or(rule.SourcePrefix, "*"))
 	}
-	return len(*list) > had
+	return &armnetwork.SecurityRule{Name: &rule.Name, Properties: properties}
 }

@@ -52,6 +52,21 @@ func ImageReference(image *infrav1.Image) *armcompute.ImageReference {
 	}
 }
 
+// ImageOf is the inverse of [ImageReference].
+func ImageOf(reference *armcompute.ImageReference) *infrav1.Image {
+	text := func(value *string) string { return ptr.Deref(value, "") }
+	if reference.Publisher != nil {
+		return &infrav1.Image{Marketplace: &infrav1.MarketplaceImage{
+			Publisher: text(reference.Publisher), Offer: text(reference.Offer), SKU: text(reference.SKU), Version: text(reference.Version),
+		}}
+	}
+	// /CommunityGalleries/GALLERY/Images/NAME/Versions/VERSION
+	if parts := strings.Split(text(reference.CommunityGalleryImageID), "/"); len(parts) == 7 {
+		return &infrav1.Image{ComputeGallery: &infrav1.GalleryImage{Gallery: parts[2], Name: parts[4], Version: parts[6]}}
+	}
+	return &infrav1.Image{ID: text(reference.ID)}
+}
+
 // Model is what decides whether an instance must be replaced. Models can be compared with ==.
 type Model struct{ size, image string }
 

@@ -53,15 +53,26 @@ func (s *Scope) Subnet(name string, role infrav1.SubnetRole) (infrav1.Subnet, er
 	return subnets[0], nil
 }
 
+// APIServerIs reports whether the API server has a load balancer of this type. One that is hosted elsewhere has none.
+func (s *Scope) APIServerIs(kind infrav1.LoadBalancerType) bool {
+	return s.Network.APIServerLB != nil && s.Network.APIServerLB.Type == kind
+}
+
 // APIServerLBs returns the load balancers in front of the API server. A public
 // one that also lists private addresses has an internal twin for those, because
 // Azure does not mix the two.
 func (s *Scope) APIServerLBs() []infrav1.LoadBalancer {
+	if s.Network.APIServerLB == nil {
+		return nil
+	}
 	lb := *s.Network.APIServerLB
 	if lb.Type == infrav1.Internal {
 		return []infrav1.LoadBalancer{lb}
 	}
-	twin := infrav1.LoadBalancer{Name: lb.Name + "-internal", Type: infrav1.Internal, BackendPool: infrav1.BackendPool{Name: lb.BackendPool.Name + "-internal"}}
+	twin := infrav1.LoadBalancer{
+		Name: lb.Name + "-internal", Type: infrav1.Internal, AvailabilityZones: lb.AvailabilityZones,
+		BackendPool: infrav1.BackendPool{Name: lb.BackendPool.Name + "-internal"},
+	}
 	lb.FrontendIPs = nil
 	for _, frontend := range s.Network.APIServerLB.FrontendIPs {
 		if frontend.PublicIP != nil {
@@ -81,7 +92,7 @@ func (s *Scope) BackendPools(role infrav1.SubnetRole, subnet infrav1.Subnet) []s
 	var balancers []infrav1.LoadBalancer
 	if role == infrav1.SubnetControlPlane {
 		balancers = s.APIServerLBs()
-		if outbound := s.Network.ControlPlaneOutboundLB; outbound != nil && s.Network.APIServerLB.Type == infrav1.Internal {
+		if outbound := s.Network.ControlPlaneOutboundLB; outbound != nil && !s.APIServerIs(infrav1.Public) {
 			balancers = append(balancers, *outbound)
 		}
 	} else if outbound := s.Network.NodeOutboundLB; outbound != nil && subnet.NatGateway.Name == "" {

@@ -7,18 +7,21 @@ import (
 	"time"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	infrav1 "github.com/azsim/azsim/controllers/api/v1beta1"
 	"github.com/azsim/azsim/controllers/defect"
-	"github.com/azsim/azsim/controllers/internal/asokind"
 	"github.com/azsim/azsim/controllers/internal/async"
 	"github.com/azsim/azsim/controllers/internal/azure"
 	"github.com/azsim/azsim/controllers/internal/requeue"
 	"github.com/azsim/azsim/controllers/internal/store"
 )
+
+// deleteForMoveAnnotation marks an object that a move is taking out of this management cluster.
+const deleteForMoveAnnotation = "clusterctl.cluster.x-k8s.io/delete-for-move"
 
 // Intervals are the provider's timers, as package controllers describes them.
 type Intervals struct {
@@ -94,10 +97,14 @@ type reconciler[T client.Object] struct {
 // Reconcile implements [reconcile.Reconciler].
 func (r *reconciler[T]) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	draft, err := r.store.Load(ctx, request.NamespacedName)
-	if draft == nil || hasAnnotation(draft.Object, asokind.DeleteForMoveAnnotation) {
+	if draft == nil || hasAnnotation(draft.Object, deleteForMoveAnnotation) {
 		return reconcile.Result{}, err
 	}
 	object := draft.Object
+	if _, ok := object.GetLabels()[clusterv1.ClusterTopologyOwnedLabel]; ok {
+		// The topology controller would take defaults out of its lists again, so they are not saved.
+		draft.Assume(func(o T) { setDefaults(o) })
+	}
 	pass := &Pass{Env: r.env, Cluster: &clusterv1.Cluster{}, Object: object, Progress: &infrav1.Progress{}, Save: draft.Save}
 	if holder, ok := pass.Object.(interface{ GetProgress() *infrav1.Progress }); ok {
 		pass.Progress = holder.GetProgress()
@@ -110,12 +117,15 @@ func (r *reconciler[T]) Reconcile(ctx context.Context, request reconcile.Request
 	switch paused := pass.Cluster.Spec.Paused; {
 	case paused != nil && *paused || hasAnnotation(object, clusterv1.PausedAnnotation):
 		err = r.pause(ctx, pass)
+	case hasAnnotation(object, clusterv1.ManagedByAnnotation):
+		// By Cluster API's contract, something else makes and deletes the resources, and writes the status.
+		controllerutil.RemoveFinalizer(object, r.kind.Finalizer)
 	case object.GetDeletionTimestamp() != nil:
 		err = r.delete(ctx, pass, object)
 	default:
 		err, resync = r.reconcile(ctx, pass, object), r.env.Intervals.Resync
 	}
-	return requeue.Result(requeue.Worst(client.IgnoreNotFound(draft.Save(ctx)), err), resync)
+	return requeue.Result(ctx, requeue.Worst(client.IgnoreNotFound(draft.Save(ctx)), err), resync)
 }
 
 func (r *reconciler[T]) pause(ctx context.Context, pass *Pass) error {
@@ -124,6 +134,7 @@ func (r *reconciler[T]) pause(ctx context.Context, pass *Pass) error {
 			return err
 		}
 	}
+	ctrl.LoggerFrom(ctx).Info("Paused")
 	delete(pass.Object.GetAnnotations(), infrav1.BlockMoveAnnotation)
 	return nil
 }
@@ -156,19 +167,24 @@ func (r *reconciler[T]) delete(ctx context.Context, pass *Pass, object T) error 
 		pass.record(ready, err, reasonDeleting, reasonDeletionFailed)
 		return err
 	}
+	ctrl.LoggerFrom(ctx).Info("Deleted; releasing the object")
 	controllerutil.RemoveFinalizer(object, r.kind.Finalizer)
 	return nil
 }
 
 // prepare persists what must be in place before anything is written to Azure or to an ASO object.
 func (r *reconciler[T]) prepare(ctx context.Context, pass *Pass) error {
-	if object, ok := pass.Object.(interface{ Default() }); ok {
-		object.Default()
-	}
+	setDefaults(pass.Object)
 	if r.kind.BlockMove && !r.env.Defects.Has(defect.NoBlockMove) {
 		Annotate(pass.Object, infrav1.BlockMoveAnnotation, "true")
 	}
 	return pass.Save(ctx)
+}
+
+func setDefaults(object client.Object) {
+	if defaulter, ok := object.(interface{ Default() }); ok {
+		defaulter.Default()
+	}
 }
 
 // ClusterName returns the name of an object's Cluster, or "" until Cluster API has claimed the object.

@@ -78,6 +78,12 @@ func (p *Pass) MarkFalse(condition, reason, message string) {
 	p.set(condition, falseCondition(clusterv1beta1.ConditionSeverityInfo, reason, message))
 }
 
+// Unmark removes a condition.
+func (p *Pass) Unmark(condition string) {
+	named := func(c clusterv1beta1.Condition) bool { return string(c.Type) == condition }
+	p.Progress.Conditions = slices.DeleteFunc(p.Progress.Conditions, named)
+}
+
 func falseCondition(severity clusterv1beta1.ConditionSeverity, reason, message string) clusterv1beta1.Condition {
 	return clusterv1beta1.Condition{Status: corev1.ConditionFalse, Severity: severity, Reason: reason, Message: message}
 }

@@ -45,7 +45,7 @@ type machine struct {
 }
 
 func newMachine(scope *infra.Scope, object *infrav1.AzureMachine) *machine {
-	m := &machine{Scope: scope, object: object, spec: &object.Spec, name: vmName(object), role: infrav1.SubnetNode}
+	m := &machine{Scope: scope, object: object, spec: &object.Spec, name: vmName.Name(object), role: infrav1.SubnetNode}
 	if _, ok := object.Labels[clusterv1.MachineControlPlaneLabel]; ok {
 		m.role = infrav1.SubnetControlPlane
 	}
@@ -54,7 +54,7 @@ func newMachine(scope *infra.Scope, object *infrav1.AzureMachine) *machine {
 }
 
 // vmName shortens the name of a Windows machine to the 15 characters that NetBIOS allows.
-func vmName(object *infrav1.AzureMachine) string {
+var vmName compute.Shortener[*infrav1.AzureMachine] = func(object *infrav1.AzureMachine) string {
 	name := object.Name
 	if object.Spec.OSDisk.OSType == infrav1.Windows && len(name) > 15 {
 		return strings.TrimSuffix(name[:9], "-") + "-" + name[len(name)-5:]
@@ -93,6 +93,9 @@ func reconcile(ctx context.Context, pass *loop.Pass, object *infrav1.AzureMachin
 	if err != nil {
 		return err
 	}
+	if err := vmName.Choose(ctx, pass, object, &infrav1.AzureMachineList{}); err != nil {
+		return err
+	}
 	m := newMachine(scope, object)
 	m.owner = owner
 	err = m.reconcile(ctx)
@@ -118,14 +121,14 @@ func (m *machine) reconcile(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if err := compute.RecordTags(ctx, m.Scope, m.spec.AdditionalTags); err != nil {
+	if err := m.RecordTags(ctx, m.spec.AdditionalTags); err != nil {
 		return err
 	}
 	if err := m.Run(ctx, m.steps()...); err != nil {
 		return err
 	}
 	m.object.Status.Ready = true
-	return compute.SyncTags(ctx, m.Scope, m.vm.ID, m.actualTags, m.spec.AdditionalTags)
+	return m.SyncTags(ctx, m.vm.ID, m.actualTags, m.spec.AdditionalTags)
 }
 
 func reconcileDelete(ctx context.Context, pass *loop.Pass, object *infrav1.AzureMachine) error {

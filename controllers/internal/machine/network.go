@@ -14,6 +14,7 @@ import (
 	"github.com/azsim/azsim/controllers/internal/async"
 	"github.com/azsim/azsim/controllers/internal/azure"
 	"github.com/azsim/azsim/controllers/internal/compute"
+	"github.com/azsim/azsim/controllers/internal/passed"
 	"github.com/azsim/azsim/controllers/internal/requeue"
 )
 
@@ -44,7 +45,7 @@ func (m *machine) deletePublicIP(ctx context.Context) error {
 
 // hasNATRule reports whether the API server's load balancer forwards SSH to the machine.
 func (m *machine) hasNATRule() bool {
-	return m.role == infrav1.SubnetControlPlane && m.Network.APIServerLB.Type == infrav1.Public
+	return m.role == infrav1.SubnetControlPlane && m.APIServerIs(infrav1.Public)
 }
 
 func (m *machine) balancerID() string {
@@ -130,13 +131,15 @@ func (m *machine) newInterface(ctx context.Context, spec infrav1.NetworkInterfac
 	if primary {
 		m.connect(configs[0].Properties, subnet)
 	}
-	return &armnetwork.Interface{
+	nic := &armnetwork.Interface{
 		Location: &m.AzureCluster.Spec.Location, ExtendedLocation: m.EdgeZone(), Tags: azure.ModelTags(tags),
 		Properties: &armnetwork.InterfacePropertiesFormat{
 			IPConfigurations: configs, EnableIPForwarding: &m.spec.EnableIPForwarding,
 			EnableAcceleratedNetworking: new(ptr.Deref(spec.AcceleratedNetworking, size.AcceleratedNetworking)),
 		},
-	}, nil
+	}
+	passed.MachineInterface.Into(nic.Properties, m.spec.Source)
+	return nic, nil
 }
 
 // connect attaches the machine's first address to its load balancers and public address.

@@ -13,6 +13,7 @@ import (
 	"github.com/azsim/azsim/controllers/internal/async"
 	"github.com/azsim/azsim/controllers/internal/azure"
 	"github.com/azsim/azsim/controllers/internal/compute"
+	"github.com/azsim/azsim/controllers/internal/passed"
 	"github.com/azsim/azsim/controllers/internal/requeue"
 )
 
@@ -99,6 +100,7 @@ func (m *machine) newVM(ctx context.Context, tags infrav1.Tags) (*armcompute.Vir
 	} else if id := m.availabilitySetID(); id != "" {
 		vm.Properties.AvailabilitySet = &armcompute.SubResource{ID: &id}
 	}
+	passed.Machine.Into(vm, m.spec.Source)
 	return vm, nil
 }
 
@@ -118,11 +120,13 @@ func (m *machine) storageProfile(image *infrav1.Image) *armcompute.StorageProfil
 		},
 	}
 	for _, disk := range m.spec.DataDisks {
-		profile.DataDisks = append(profile.DataDisks, &armcompute.DataDisk{
+		model := &armcompute.DataDisk{
 			Name: new(m.diskName(disk.NameSuffix)), CreateOption: new(armcompute.DiskCreateOptionTypesEmpty),
 			Lun: disk.Lun, DiskSizeGB: &disk.DiskSizeGB, Caching: compute.Enum[armcompute.CachingTypes](disk.CachingType),
 			ManagedDisk: &armcompute.ManagedDiskParameters{StorageAccountType: compute.StorageType(disk.ManagedDisk)},
-		})
+		}
+		passed.DataDisk.Into(model, disk.Source)
+		profile.DataDisks = append(profile.DataDisks, model)
 	}
 	return profile
 }

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
@@ -11,7 +12,6 @@ import (
 	infrav1 "github.com/azsim/azsim/controllers/api/v1beta1"
 	"github.com/azsim/azsim/controllers/defect"
 	"github.com/azsim/azsim/controllers/internal/azure"
-	"github.com/azsim/azsim/controllers/internal/compute"
 )
 
 // externallyManaged reports whether something else, such as an autoscaler, decides the pool's size.
@@ -36,14 +36,22 @@ func (p *pool) followCapacity(ctx context.Context) error {
 func (p *pool) refreshModel(ctx context.Context) error {
 	stale := p.bootstrapDataChanged() && !p.Defects.Has(defect.StaleBootstrapData)
 	neverCameUp := azure.Broken(p.state) && !p.object.Status.Ready
-	if !stale && !p.modelChanged() && !neverCameUp {
+	if !stale && !p.modelChanged() && !p.templateChanged() && !neverCameUp {
 		return nil
 	}
-	return p.send(ctx, azure.Request{Method: http.MethodPatch, Header: p.unlessChanged(), Body: armcompute.VirtualMachineScaleSetUpdate{
-		SKU: &armcompute.SKU{Name: &p.spec.Template.VMSize}, Tags: p.tags(), Zones: p.zones(),
-		Properties: &armcompute.VirtualMachineScaleSetUpdateProperties{VirtualMachineProfile: &armcompute.VirtualMachineScaleSetUpdateVMProfile{
-			OSProfile:      &armcompute.VirtualMachineScaleSetUpdateOSProfile{CustomData: &p.customData},
-			StorageProfile: &armcompute.VirtualMachineScaleSetUpdateStorageProfile{ImageReference: compute.ImageReference(p.object.Status.Image)},
-		}},
-	}})
+	// The model of a PATCH has only the members that can change, so decoding drops the others.
+	whole, err := json.Marshal(p.updatedProfile())
+	if err != nil {
+		return err
+	}
+	profile, err := azure.Decode[armcompute.VirtualMachineScaleSetUpdateVMProfile](whole)
+	if err != nil {
+		return err
+	}
+	profile.NetworkProfile = nil
+	update := &armcompute.VirtualMachineScaleSetUpdate{
+		SKU: &armcompute.SKU{Name: &p.spec.Template.VMSize}, Tags: p.tags(), Zones: p.zones(), Identity: p.identity(), Plan: p.plan(),
+		Properties: &armcompute.VirtualMachineScaleSetUpdateProperties{VirtualMachineProfile: profile},
+	}
+	return p.send(ctx, azure.Request{Method: http.MethodPatch, Header: p.unlessChanged(), Body: update})
 }

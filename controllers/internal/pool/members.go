@@ -14,6 +14,7 @@ import (
 	"github.com/azsim/azsim/controllers/internal/azure"
 	"github.com/azsim/azsim/controllers/internal/compute"
 	"github.com/azsim/azsim/controllers/internal/loop"
+	"github.com/azsim/azsim/controllers/internal/poolmachine"
 )
 
 // member is an instance, its pool machine and its Machine. At rest it has all
@@ -49,27 +50,31 @@ func (m *member) ready() bool {
 
 func (p *pool) latest(m *member) bool { return m.instance != nil && m.instance.Model == p.model }
 
-// unusable reports whether an instance has failed, been evicted or missed its chance
-// to join. One whose Node is ready has only had a later operation fail, and is kept.
+// unusable reports whether an instance has failed, been evicted or has no
+// Node. One whose Node is ready has only had a later operation fail, and is kept.
 func (p *pool) unusable(m *member) bool {
 	evicted := p.spec.Template.SpotVMOptions != nil && m.instance != nil && m.instance.Deallocated()
-	return evicted || azure.Broken(m.state()) && !m.ready() || p.missedJoin(m)
+	return evicted || azure.Broken(m.state()) && !m.ready() || m.lacksNode()
 }
 
 const (
-	// bootstrapHashAnnotation holds the hash of the data that a pool machine's instance was made with.
-	bootstrapHashAnnotation = "sigs.k8s.io/cluster-api-provider-azure-bootstrap-hash"
 	// joinTimeout is longer than a bootstrap token lasts.
 	joinTimeout = 20 * time.Minute
+	// rejoinTimeout lets a kubelet that is restarting register its Node again.
+	rejoinTimeout = 5 * time.Minute
 )
 
-// missedJoin reports whether an instance came up too late for its bootstrap
-// token. Unless there is newer data, a replacement would do no better.
-func (p *pool) missedJoin(m *member) bool {
-	object := m.poolMachine
-	return object != nil && m.state() == infrav1.Succeeded && object.Status.ProvisioningState == infrav1.Succeeded &&
-		object.Status.NodeRef == nil && time.Since(object.CreationTimestamp.Time) > joinTimeout &&
-		object.Annotations[bootstrapHashAnnotation] != p.bootstrapHash()
+// lacksNode reports whether a running instance has been without a Node for too long: it came up
+// too late for its bootstrap token, or its Node was deleted, which a kubelet does not mend.
+func (m *member) lacksNode() bool {
+	if m.poolMachine == nil || m.state() != infrav1.Succeeded || m.instance.Off() {
+		return false
+	}
+	timeout := joinTimeout
+	if m.poolMachine.Status.NodeRef != nil || m.machine != nil && m.machine.Status.NodeRef.IsDefined() {
+		timeout = rejoinTimeout
+	}
+	return m.poolMachine.Status.ProvisioningState == infrav1.Succeeded && poolmachine.WithoutNodeFor(m.poolMachine) > timeout
 }
 
 func (p *pool) count(match func(*member) bool) int { return len(p.filter(match)) }

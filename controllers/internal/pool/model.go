@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"k8s.io/utils/ptr"
@@ -10,6 +11,7 @@ import (
 	infrav1 "github.com/azsim/azsim/controllers/api/v1beta1"
 	"github.com/azsim/azsim/controllers/internal/azure"
 	"github.com/azsim/azsim/controllers/internal/compute"
+	"github.com/azsim/azsim/controllers/internal/passed"
 )
 
 // newScaleSet returns the body of the PUT that creates the set.
@@ -24,9 +26,9 @@ func (p *pool) newScaleSet(ctx context.Context) (*armcompute.VirtualMachineScale
 		return nil, err
 	}
 	login, spot := compute.LoginOf(template, p.target.ID), compute.SpotOf(template)
-	return &armcompute.VirtualMachineScaleSet{
+	set := &armcompute.VirtualMachineScaleSet{
 		Location: &p.spec.Location, ExtendedLocation: compute.EdgeZone(p.Scope), Zones: p.zones(),
-		Tags: p.tags(), SKU: p.sku(p.replicas), Identity: p.identity(),
+		Tags: p.tags(), SKU: p.sku(p.replicas), Identity: p.identity(), Plan: p.plan(),
 		Properties: p.properties(&armcompute.VirtualMachineScaleSetVMProfile{
 			OSProfile: &armcompute.VirtualMachineScaleSetOSProfile{
 				ComputerNamePrefix: &p.name, AdminUsername: new(compute.AdminUser), CustomData: &p.customData,
@@ -35,7 +37,10 @@ func (p *pool) newScaleSet(ctx context.Context) (*armcompute.VirtualMachineScale
 			StorageProfile: p.storageProfile(), NetworkProfile: network, ExtensionProfile: p.extensionProfile(),
 			Priority: spot.Priority, EvictionPolicy: spot.EvictionPolicy, BillingProfile: spot.Billing,
 		}),
-	}, nil
+	}
+	passed.ScaleSet.Into(set.Properties, p.spec.Source)
+	passed.ScaleSetProfile.Into(set.Properties.VirtualMachineProfile, p.spec.Source)
+	return set, nil
 }
 
 func (p *pool) sku(capacity int) *armcompute.SKU {
@@ -83,11 +88,13 @@ func (p *pool) storageProfile() *armcompute.VirtualMachineScaleSetStorageProfile
 		},
 	}
 	for _, disk := range p.spec.Template.DataDisks {
-		profile.DataDisks = append(profile.DataDisks, &armcompute.VirtualMachineScaleSetDataDisk{
+		model := &armcompute.VirtualMachineScaleSetDataDisk{
 			CreateOption: new(armcompute.DiskCreateOptionTypesEmpty), DeleteOption: withInstance,
 			Lun: disk.Lun, DiskSizeGB: &disk.DiskSizeGB, Caching: compute.Enum[armcompute.CachingTypes](disk.CachingType),
 			ManagedDisk: &armcompute.VirtualMachineScaleSetManagedDiskParameters{StorageAccountType: compute.StorageType(disk.ManagedDisk)},
-		})
+		}
+		passed.DataDisk.Into(model, disk.Source)
+		profile.DataDisks = append(profile.DataDisks, model)
 	}
 	return profile
 }
@@ -103,14 +110,16 @@ func (p *pool) networkProfile(size azure.Size) (*armcompute.VirtualMachineScaleS
 		if err != nil {
 			return nil, err
 		}
-		profile.NetworkInterfaceConfigurations = append(profile.NetworkInterfaceConfigurations, &armcompute.VirtualMachineScaleSetNetworkConfiguration{
+		config := &armcompute.VirtualMachineScaleSetNetworkConfiguration{
 			Name: new(fmt.Sprintf("%s-nic-%d", p.name, i)),
 			Properties: &armcompute.VirtualMachineScaleSetNetworkConfigurationProperties{
 				Primary: new(i == 0), EnableIPForwarding: new(true), DeleteOption: withInstance,
 				EnableAcceleratedNetworking: new(ptr.Deref(nic.AcceleratedNetworking, size.AcceleratedNetworking)),
 				IPConfigurations:            p.addresses(nic, subnet, i == 0),
 			},
-		})
+		}
+		passed.ScaleSetInterface.Into(config.Properties, p.spec.Source)
+		profile.NetworkInterfaceConfigurations = append(profile.NetworkInterfaceConfigurations, config)
 	}
 	return profile, nil
 }
@@ -137,16 +146,27 @@ func (p *pool) addresses(nic infrav1.NetworkInterface, subnet infrav1.Subnet, pr
 	return configs
 }
 
+// extensionProfile returns the spec's extensions, and those that others have given the set.
 func (p *pool) extensionProfile() *armcompute.VirtualMachineScaleSetExtensionProfile {
-	var extensions []*armcompute.VirtualMachineScaleSetExtension
-	for _, extension := range compute.Extensions(&p.spec.Template) {
-		extensions = append(extensions, &armcompute.VirtualMachineScaleSetExtension{Name: &extension.Name, Properties: &armcompute.VirtualMachineScaleSetExtensionProperties{
-			Publisher: &extension.Publisher, Type: &extension.Name, TypeHandlerVersion: &extension.Version,
-			Settings: extension.Settings, ProtectedSettings: extension.ProtectedSettings,
-		}})
+	var profile armcompute.VirtualMachineScaleSetExtensionProfile
+	if p.set != nil {
+		profile = ptr.Deref(p.set.Properties.VirtualMachineProfile.ExtensionProfile, profile)
 	}
-	if extensions == nil {
+	ours := appliedExtensions.Names(p.object)
+	profile.Extensions = slices.DeleteFunc(slices.Clone(profile.Extensions), func(e *armcompute.VirtualMachineScaleSetExtension) bool {
+		return slices.Contains(ours, ptr.Deref(e.Name, ""))
+	})
+	for _, extension := range compute.Extensions(&p.spec.Template) {
+		profile.Extensions = append(profile.Extensions, &armcompute.VirtualMachineScaleSetExtension{
+			Name: &extension.Name,
+			Properties: &armcompute.VirtualMachineScaleSetExtensionProperties{
+				Publisher: &extension.Publisher, Type: &extension.Name, TypeHandlerVersion: &extension.Version,
+				Settings: extension.Settings, ProtectedSettings: extension.ProtectedSettings,
+			},
+		})
+	}
+	if profile.Extensions == nil {
 		return nil
 	}
-	return &armcompute.VirtualMachineScaleSetExtensionProfile{Extensions: extensions}
+	return &profile
 }

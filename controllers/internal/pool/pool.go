@@ -72,6 +72,7 @@ type pool struct {
 	external   bool
 	model      compute.Model
 	customData string
+	imageKept  bool // Azure would refuse the template's image, so the model has the set's
 
 	// What there is.
 	set       *armcompute.VirtualMachineScaleSet // nil if there is none
@@ -81,7 +82,7 @@ type pool struct {
 }
 
 func newPool(scope *infra.Scope, object *infrav1.AzureMachinePool) *pool {
-	name := setName(object)
+	name := setName.Name(object)
 	return &pool{
 		Scope: scope, object: object, spec: &object.Spec, name: name,
 		target: async.Target{Service: async.ScaleSets, ID: scope.ComputeID("virtualMachineScaleSets", name)},
@@ -89,7 +90,7 @@ func newPool(scope *infra.Scope, object *infrav1.AzureMachinePool) *pool {
 }
 
 // setName shortens the name of a Windows set to nine characters, since each computer's name adds six.
-func setName(object *infrav1.AzureMachinePool) string {
+var setName compute.Shortener[*infrav1.AzureMachinePool] = func(object *infrav1.AzureMachinePool) string {
 	name := object.Name
 	if object.Spec.Template.OSDisk.OSType == infrav1.Windows && len(name) > 9 {
 		return "win-" + name[len(name)-5:]
@@ -112,11 +113,14 @@ func reconcile(ctx context.Context, pass *loop.Pass, object *infrav1.AzureMachin
 	if err != nil {
 		return err
 	}
+	if err := setName.Choose(ctx, pass, object, &infrav1.AzureMachinePoolList{}); err != nil {
+		return err
+	}
 	p := newPool(scope, object)
 	if err := p.readDemands(ctx, owner); err != nil {
 		return err
 	}
-	if err := compute.RecordTags(ctx, scope, p.spec.AdditionalTags); err != nil {
+	if err := p.RecordTags(ctx, p.spec.AdditionalTags); err != nil {
 		return err
 	}
 
@@ -124,6 +128,9 @@ func reconcile(ctx context.Context, pass *loop.Pass, object *infrav1.AzureMachin
 	_, operation := p.Ops.Resume(ctx, p.target)
 	if err := p.readScaleSet(ctx); err != nil {
 		return requeue.Worst(err, operation)
+	}
+	if p.set != nil {
+		p.keepFixed()
 	}
 	if err := p.followCapacity(ctx); err != nil {
 		return requeue.Worst(err, operation)
@@ -152,8 +159,8 @@ func (p *pool) readDemands(ctx context.Context, owner *clusterv1.MachinePool) (e
 	if err != nil {
 		return err
 	}
-	p.object.Status.Image, p.model = image, compute.ModelOf(p.spec.Template.VMSize, compute.ImageReference(image))
-	return nil
+	p.useImage(image)
+	return p.recordExtensions(ctx)
 }
 
 // confirmDemands checks the cached MachinePool against the API server. Capacity
@@ -176,7 +183,7 @@ func (p *pool) reconcileRoleAndTags(ctx context.Context) error {
 			return err
 		}
 	}
-	return compute.SyncTags(ctx, p.Scope, p.target.ID, azure.PlainTags(p.set.Tags), p.spec.AdditionalTags)
+	return p.SyncTags(ctx, p.target.ID, azure.PlainTags(p.set.Tags), p.spec.AdditionalTags)
 }
 
 func reconcileDelete(ctx context.Context, pass *loop.Pass, object *infrav1.AzureMachinePool) error {

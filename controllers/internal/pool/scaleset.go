@@ -63,6 +63,9 @@ func (p *pool) writeScaleSet(ctx context.Context) error {
 		return nil
 	case p.external:
 		return p.refreshModel(ctx)
+	case p.count(func(m *member) bool { return m.instance == nil && (m.poolMachine != nil || m.going()) }) > 0:
+		// Azure may give a new instance the ID of one that is gone, and its machine would claim it.
+		return nil
 	default:
 		return p.update(ctx)
 	}
@@ -83,24 +86,21 @@ func (p *pool) update(ctx context.Context) error {
 	target := p.strategy().capacity(outdated)
 	// Failed instances are removed first. The write that replaces them also repairs the set.
 	broken := azure.Broken(p.state) && p.count(func(m *member) bool { return p.unusable(m) || m.going() }) == 0
-	if !changed && !broken && min(p.capacity(), len(p.instances)) >= target {
+	if !changed && !broken && !p.templateChanged() && min(p.capacity(), len(p.instances)) >= target {
 		return nil
 	}
 	set := &armcompute.VirtualMachineScaleSet{
 		Location: p.set.Location, ExtendedLocation: p.set.ExtendedLocation, Tags: p.tags(), Zones: p.zones(),
 		SKU: p.sku(max(target, p.capacity())),
 	}
-	if changed || broken || p.bootstrapDataChanged() {
+	if changed || broken || p.templateChanged() || p.bootstrapDataChanged() {
 		if _, err := compute.CheckSize(ctx, p.Scope, p.spec.Location, p.spec.Template.VMSize); err != nil {
 			return err
 		}
-		// The profile starts from Azure's, which has the cloud provider's backend pools.
-		profile := *p.set.Properties.VirtualMachineProfile
-		os := ptr.Deref(profile.OSProfile, armcompute.VirtualMachineScaleSetOSProfile{})
-		os.CustomData = &p.customData
-		profile.OSProfile, profile.StorageProfile = &os, p.storageProfile()
-		set.Identity = p.identity()
-		set.Properties = p.properties(&profile)
+		set.Identity, set.Plan, set.Properties = p.identity(), p.plan(), p.properties(p.updatedProfile())
+		actual := p.set.Properties
+		set.Properties.PlatformFaultDomainCount, set.Properties.ZoneBalance = actual.PlatformFaultDomainCount, actual.ZoneBalance
+		set.Properties.AdditionalCapabilities = actual.AdditionalCapabilities
 	}
 	return p.send(ctx, azure.Request{Method: http.MethodPut, Header: p.unlessChanged(), Body: set})
 }
@@ -135,8 +135,7 @@ func (p *pool) operating() bool {
 
 // modelChanged reports whether the set's size, image or zones differ from the spec's.
 func (p *pool) modelChanged() bool {
-	storage := ptr.Deref(p.set.Properties.VirtualMachineProfile.StorageProfile, armcompute.VirtualMachineScaleSetStorageProfile{})
-	return compute.ModelOf(ptr.Deref(p.set.SKU.Name, ""), storage.ImageReference) != p.model ||
+	return compute.ModelOf(ptr.Deref(p.set.SKU.Name, ""), p.actualStorage().ImageReference) != p.model ||
 		len(p.zones()) != len(p.set.Zones) ||
 		p.Defects.Has(defect.TagsChangeModel) && len(p.set.Tags) != len(p.ownTags())
 }
@@ -169,6 +168,7 @@ func (p *pool) ownTags() infrav1.Tags {
 	return p.Tags(p.name, "node", p.spec.AdditionalTags, infrav1.Tags{
 		"kubernetes.io_cluster_" + p.Cluster.Name: infrav1.OwnedTagValue,
 		bootstrapHashTag: p.bootstrapHash(),
+		templateHashTag:  p.templateHash(),
 	})
 }
 

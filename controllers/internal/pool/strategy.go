@@ -39,7 +39,7 @@ type candidate struct {
 	name          string
 	created       time.Time
 	ready, latest bool
-	unusable      bool // failed, evicted or too late to join
+	unusable      bool // failed, evicted or without a Node
 	marked        bool // by the delete-machine annotation
 }
 

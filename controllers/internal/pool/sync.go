@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/cluster-api/util/labels/format"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -54,7 +54,6 @@ func (p *pool) adoptInstances(ctx context.Context) error {
 		object := &infrav1.AzureMachinePoolMachine{
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: p.object.Namespace, Name: m.name, Labels: labels, Finalizers: []string{infrav1.MachinePoolMachineFinalizer},
-				Annotations: map[string]string{bootstrapHashAnnotation: ptr.Deref(p.set.Tags[bootstrapHashTag], "")},
 			},
 			Spec: infrav1.AzureMachinePoolMachineSpec{ProviderID: azure.ProviderID(m.instance.ID), InstanceID: cmp.Or(m.instance.InstanceID, m.instance.Name)},
 		}
@@ -101,6 +100,8 @@ func (p *pool) remove(ctx context.Context, members []*member) error {
 		default:
 			return nil
 		}
+		ctrl.LoggerFrom(ctx).Info("Removing a machine", "machine", m.name, "state", m.state(),
+			"ready", m.ready(), "latestModel", p.latest(m), "unusable", p.unusable(m), "replicas", p.replicas)
 		err := client.IgnoreNotFound(p.Client.Delete(ctx, object))
 		m.removed = err == nil
 		return err

@@ -7,6 +7,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -21,7 +22,10 @@ import (
 	"github.com/azsim/azsim/controllers/internal/requeue"
 )
 
-const nodeHealthy = "NodeHealthy"
+const (
+	nodeHealthy  = "NodeHealthy"
+	nodeNotFound = "NodeNotFound"
+)
 
 // Setup adds the controller to a manager.
 func Setup(mgr ctrl.Manager, env *loop.Env) error {
@@ -42,6 +46,16 @@ func Observed(object *infrav1.AzureMachinePoolMachine) bool {
 		}
 	}
 	return false
+}
+
+// WithoutNodeFor returns how long a pool machine has been unhealthy if it has no Node now, and otherwise zero.
+func WithoutNodeFor(object *infrav1.AzureMachinePoolMachine) time.Duration {
+	for _, condition := range object.Status.Conditions {
+		if condition.Type == nodeHealthy && condition.Reason == nodeNotFound {
+			return time.Since(condition.LastTransitionTime.Time)
+		}
+	}
+	return 0
 }
 
 func latestModel(pool *infrav1.AzureMachinePool) compute.Model {
@@ -91,7 +105,7 @@ func reconcile(ctx context.Context, pass *loop.Pass, object *infrav1.AzureMachin
 func observe(pass *loop.Pass, status *infrav1.AzureMachinePoolMachineStatus, instance *compute.Instance, node *corev1.Node) {
 	status.Ready = false
 	if node == nil {
-		pass.MarkFalse(nodeHealthy, "NodeNotFound", "")
+		pass.MarkFalse(nodeHealthy, nodeNotFound, "")
 		return
 	}
 	status.NodeRef, status.Version = &infrav1.NodeReference{Name: node.Name}, node.Status.NodeInfo.KubeletVersion

@@ -3,12 +3,14 @@
 package requeue
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
@@ -69,8 +71,9 @@ func Each[T any](items []T, attempt func(T) error) error {
 
 // Result turns the outcome of a reconcile into what its work queue should do.
 // Work that is done is looked at again after resync.
-func Result(err error, resync time.Duration) (reconcile.Result, error) {
+func Result(ctx context.Context, err error, resync time.Duration) (reconcile.Result, error) {
 	if pending, ok := AsPending(err); ok {
+		log.FromContext(ctx).Info("Not done yet", "reason", pending.Reason, "after", pending.After.String())
 		return reconcile.Result{RequeueAfter: pending.After}, nil
 	}
 	switch {

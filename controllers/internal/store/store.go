@@ -63,6 +63,12 @@ func (s *Store[T]) Load(ctx context.Context, key client.ObjectKey) (*Draft[T], e
 	return &Draft[T]{Object: object, saved: object.DeepCopyObject().(T), store: s}, nil
 }
 
+// Assume changes the object for this reconcile alone: the change is not saved.
+func (d *Draft[T]) Assume(change func(T)) {
+	change(d.Object)
+	change(d.saved)
+}
+
 // Save patches what has changed since the object was loaded or last saved.
 // Spec and metadata go first, so that nobody sees a status that is ahead of them.
 func (d *Draft[T]) Save(ctx context.Context) error {

@@ -76,7 +76,7 @@ func (a *Authority) Token(body []byte) *cloud.Response {
 	case form.Get("client_secret") == "" && form.Get("client_assertion") == "":
 		return refusal(http.StatusUnauthorized, "invalid_client", "AADSTS7000218: The request body must contain the following parameter: 'client_assertion' or 'client_secret'.")
 	}
-	if secret, known := a.secrets[form.Get("client_id")]; known && form.Has("client_secret") && form.Get("client_secret") != secret {
+	if secret, known := a.secrets.Load(form.Get("client_id")); known && form.Has("client_secret") && form.Get("client_secret") != secret {
 		return refusal(http.StatusUnauthorized, "invalid_client", "AADSTS7000215: Invalid client secret provided.")
 	}
 	expires, seconds := a.now().Add(Lifetime), int(Lifetime.Seconds())-1

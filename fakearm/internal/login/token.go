@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +24,7 @@ const Lifetime = time.Hour
 // for concurrent use.
 type Authority struct {
 	key     []byte
-	secrets map[string]string
+	secrets sync.Map // of strings, by client ID
 	now     func() time.Time
 	// last spares a busy client the cost of a signature on every request.
 	last atomic.Pointer[claims]
@@ -38,8 +39,15 @@ type claims struct {
 
 // New returns an authority that signs with key, and knows some clients' secrets.
 func New(key []byte, secrets map[string]string, now func() time.Time) *Authority {
-	return &Authority{key: key, secrets: secrets, now: now}
+	a := &Authority{key: key, now: now}
+	for client, secret := range secrets {
+		a.SetSecret(client, secret)
+	}
+	return a
 }
+
+// SetSecret replaces a client's secret.
+func (a *Authority) SetSecret(client, secret string) { a.secrets.Store(client, secret) }
 
 var encode = base64.RawURLEncoding.EncodeToString
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,9 +20,9 @@ import (
 	bootstrapv1beta1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta1"
 	controlplanev1beta1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta1"
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
-	"sigs.k8s.io/cluster-api/feature"
 
 	"github.com/azsim/azsim/controllers"
+	infrav1 "github.com/azsim/azsim/controllers/api/v1beta1"
 	"github.com/azsim/azsim/scenarios/internal/capi"
 )
 
@@ -38,32 +39,34 @@ func (s *Skipped) Error() string {
 }
 
 // notRun lists the kinds of known groups that are skipped, with the reason.
-var notRun = map[string]string{
-	"MachineHealthCheck":               "health checks are not simulated",
-	"CustomResourceDefinition":         "the simulator serves a fixed set of kinds",
-	"ClusterClass":                     noClusterClass,
-	"KubeadmControlPlaneTemplate":      noClusterClass,
-	"AzureClusterTemplate":             noClusterClass,
-	"AzureManagedClusterTemplate":      noClusterClass,
-	"AzureManagedControlPlaneTemplate": noClusterClass,
-	"AzureManagedMachinePoolTemplate":  noClusterClass,
-}
-
-const noClusterClass = "ClusterClass is not simulated"
+var notRun = map[string]string{"CustomResourceDefinition": "the simulator serves a fixed set of kinds"}
 
 // knownKinds holds every kind and version that a manifest may use.
 var knownKinds = sync.OnceValues(func() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(
+	err := errors.Join(
 		capi.AddToScheme(scheme),
 		clusterv1beta1.AddToScheme(scheme),
 		bootstrapv1beta1.AddToScheme(scheme),
 		controlplanev1beta1.AddToScheme(scheme),
 		controllers.AddToScheme(scheme),
-		// Flatcar manifests need this gate. The stand-in's bootstrap data is the same in either format.
-		feature.MutableGates.SetFromMap(map[string]bool{string(feature.KubeadmBootstrapFormatIgnition): true}),
+		capi.OpenGates(),
 	)
+	addTemplates(scheme)
+	return scheme, err
 })
+
+// addTemplates registers the provider's kinds that have a CRD and no Go type.
+func addTemplates(scheme *runtime.Scheme) {
+	for kind := range maps.Clone(scheme.KnownTypes(infrav1.GroupVersion)) {
+		if template := infrav1.GroupVersion.WithKind(kind + "Template"); templated.MatchString(kind) && !scheme.Recognizes(template) {
+			scheme.AddKnownTypeWithName(template, &unstructured.Unstructured{})
+			scheme.AddKnownTypeWithName(infrav1.GroupVersion.WithKind(template.Kind+"List"), &unstructured.UnstructuredList{})
+		}
+	}
+}
+
+var templated = regexp.MustCompile(`^Azure.*(Cluster|ControlPlane|MachinePool)$`)
 
 // Admit returns doc as it should be stored, or an *Error or *Skipped. Old is the
 // object that doc replaces, or nil. Neither is changed.
@@ -72,10 +75,11 @@ func Admit(ctx context.Context, doc, old *unstructured.Unstructured) (*unstructu
 	if err != nil {
 		return nil, err
 	}
+	doc = withoutStatus(doc)
+	useServedVersion(scheme, doc)
 	if err := checkKind(scheme, doc); err != nil {
 		return nil, err
 	}
-	doc = withoutStatus(doc)
 	kind := doc.GroupVersionKind()
 	switch admit, ok := upstreamKinds[kind.GroupKind()]; {
 	case ok:
@@ -95,6 +99,20 @@ func Admit(ctx context.Context, doc, old *unstructured.Unstructured) (*unstructu
 }
 
 const infrastructureGroup = "infrastructure.cluster.x-k8s.io"
+
+// asoVersion matches the versions of ASO's kinds, which are named after ARM's.
+var asoVersion = regexp.MustCompile(`^v(1api)?\d{8}(preview)?$`)
+
+// useServedVersion moves an ASO object to the one version of its kind that is served. The stand-in reads them all alike.
+func useServedVersion(scheme *runtime.Scheme, doc *unstructured.Unstructured) {
+	kind := doc.GroupVersionKind()
+	if !strings.HasSuffix(kind.Group, ".azure.com") || !asoVersion.MatchString(kind.Version) {
+		return
+	}
+	if served := scheme.VersionsForGroupKind(kind.GroupKind()); len(served) > 0 {
+		doc.SetAPIVersion(served[0].String())
+	}
+}
 
 // admitProviderKind is not strict: the provider keeps fields that it does not act on.
 func admitProviderKind(doc, old *unstructured.Unstructured) (*unstructured.Unstructured, error) {

@@ -21,22 +21,45 @@ import (
 	coreconversion "sigs.k8s.io/cluster-api/core/webhooks/conversion"
 	webhook "sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 	strictjson "sigs.k8s.io/json"
+
+	"github.com/azsim/azsim/scenarios/internal/kubeadm"
 )
 
 const storedVersion = "v1beta2"
 
 type admitFunc func(ctx context.Context, scheme *runtime.Scheme, doc, old *unstructured.Unstructured) (*unstructured.Unstructured, error)
 
+var (
+	coreGroup         = clusterv1.GroupVersion.Group
+	bootstrapGroup    = bootstrapv1.GroupVersion.Group
+	controlPlaneGroup = controlplanev1.GroupVersion.Group
+)
+
 var upstreamKinds = map[schema.GroupKind]admitFunc{
-	{Group: clusterv1.GroupVersion.Group, Kind: "Cluster"}:                  upstream(coreconversion.ConvertClusterV1Beta1ToHub, &corehooks.Cluster{}),
-	{Group: clusterv1.GroupVersion.Group, Kind: "Machine"}:                  upstream(coreconversion.ConvertMachineV1Beta1ToHub, &corehooks.Machine{}),
-	{Group: clusterv1.GroupVersion.Group, Kind: "MachineDeployment"}:        upstream(coreconversion.ConvertMachineDeploymentV1Beta1ToHub, &corehooks.MachineDeployment{}),
-	{Group: clusterv1.GroupVersion.Group, Kind: "MachineDrainRule"}:         upstream(coreconversion.ConvertMachineDrainRuleV1Beta1ToHub, &corehooks.MachineDrainRule{}),
-	{Group: clusterv1.GroupVersion.Group, Kind: "MachinePool"}:              upstream(coreconversion.ConvertMachinePoolV1Beta1ToHub, &corehooks.MachinePool{}),
-	{Group: clusterv1.GroupVersion.Group, Kind: "MachineSet"}:               upstream(coreconversion.ConvertMachineSetV1Beta1ToHub, &corehooks.MachineSet{}),
-	{Group: bootstrapv1.GroupVersion.Group, Kind: "KubeadmConfig"}:          upstream(bootstrapconversion.ConvertKubeadmConfigV1Beta1ToHub, &bootstraphooks.KubeadmConfig{}),
-	{Group: bootstrapv1.GroupVersion.Group, Kind: "KubeadmConfigTemplate"}:  upstream(bootstrapconversion.ConvertKubeadmConfigTemplateV1Beta1ToHub, &bootstraphooks.KubeadmConfigTemplate{}),
-	{Group: controlplanev1.GroupVersion.Group, Kind: "KubeadmControlPlane"}: upstream(controlplaneconversion.ConvertKubeadmControlPlaneV1Beta1ToHub, &controlplanehooks.KubeadmControlPlane{}),
+	{Group: coreGroup, Kind: "Cluster"}: upstream(
+		coreconversion.ConvertClusterV1Beta1ToHub, &corehooks.Cluster{}),
+	{Group: coreGroup, Kind: "ClusterClass"}: upstream(
+		coreconversion.ConvertClusterClassV1Beta1ToHub, &corehooks.ClusterClass{}),
+	{Group: coreGroup, Kind: "Machine"}: upstream(
+		coreconversion.ConvertMachineV1Beta1ToHub, &corehooks.Machine{}),
+	{Group: coreGroup, Kind: "MachineDeployment"}: upstream(
+		coreconversion.ConvertMachineDeploymentV1Beta1ToHub, &corehooks.MachineDeployment{}),
+	{Group: coreGroup, Kind: "MachineDrainRule"}: upstream(
+		coreconversion.ConvertMachineDrainRuleV1Beta1ToHub, &corehooks.MachineDrainRule{}),
+	{Group: coreGroup, Kind: "MachineHealthCheck"}: upstream(
+		coreconversion.ConvertMachineHealthCheckV1Beta1ToHub, &corehooks.MachineHealthCheck{}),
+	{Group: coreGroup, Kind: "MachinePool"}: upstream(
+		coreconversion.ConvertMachinePoolV1Beta1ToHub, &corehooks.MachinePool{}),
+	{Group: coreGroup, Kind: "MachineSet"}: upstream(
+		coreconversion.ConvertMachineSetV1Beta1ToHub, &corehooks.MachineSet{}),
+	{Group: bootstrapGroup, Kind: "KubeadmConfig"}: upstream(
+		bootstrapconversion.ConvertKubeadmConfigV1Beta1ToHub, &bootstraphooks.KubeadmConfig{}),
+	{Group: bootstrapGroup, Kind: "KubeadmConfigTemplate"}: upstream(
+		bootstrapconversion.ConvertKubeadmConfigTemplateV1Beta1ToHub, &bootstraphooks.KubeadmConfigTemplate{}),
+	{Group: controlPlaneGroup, Kind: "KubeadmControlPlane"}: upstream(
+		controlplaneconversion.ConvertKubeadmControlPlaneV1Beta1ToHub, &controlplanehooks.KubeadmControlPlane{}),
+	{Group: controlPlaneGroup, Kind: "KubeadmControlPlaneTemplate"}: upstream(
+		controlplaneconversion.ConvertKubeadmControlPlaneTemplateV1Beta1ToHub, &controlplanehooks.KubeadmControlPlaneTemplate{}),
 }
 
 // upstream admits one kind with its converter and its webhook.
@@ -50,14 +73,16 @@ func upstream[Beta1, Stored runtime.Object](convert func(context.Context, Beta1,
 		return stored, err
 	}
 	return func(ctx context.Context, scheme *runtime.Scheme, doc, old *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-		if _, found, _ := unstructured.NestedFieldNoCopy(doc.Object, "spec", "topology"); found {
-			return nil, &Error{"spec.topology", noClusterClass + "; list the cluster's objects instead"}
-		}
+		useStoredTemplates(doc)
 		keepReplicas(doc, old)
 		dropBlankKeys(doc)
 		object, err := decode(ctx, scheme, doc)
 		if err != nil {
 			return nil, err
+		}
+		stored := doc.GroupVersionKind().GroupKind().WithVersion(storedVersion)
+		if needsLiveWebhook(doc, old) || doc.GetAnnotations()[kubeadm.StandsInForAnnotation] != "" {
+			return encode(object, stored)
 		}
 		// Defaulters are always told of a creation: for an update they need a
 		// decoder that only a webhook server can set, and only to keep replicas.
@@ -77,7 +102,7 @@ func upstream[Beta1, Stored runtime.Object](convert func(context.Context, Beta1,
 		if err != nil {
 			return nil, err
 		}
-		return encode(object, doc.GroupVersionKind().GroupKind().WithVersion(storedVersion))
+		return encode(object, stored)
 	}
 }
 

@@ -10,8 +10,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
+	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 	"sigs.k8s.io/cluster-api/core/reconcilers/cluster"
 	"sigs.k8s.io/cluster-api/core/reconcilers/machine"
 	"sigs.k8s.io/cluster-api/core/reconcilers/machinedeployment"
@@ -36,8 +39,15 @@ const (
 
 var workers = controller.Options{MaxConcurrentReconciles: 10}
 
+type reconciler interface {
+	SetupWithManager(context.Context, ctrl.Manager, controller.Options) error
+}
+
 // Start runs the reconcilers against a management cluster until the process ends.
-func Start(process *harness.Process, management *harness.Cluster) error {
+func Start(process *harness.Process, management *harness.Cluster, features Features) error {
+	if err := OpenGates(); err != nil {
+		return err
+	}
 	// setup.ManagerCacheOptions is not used: it registers metrics under a name
 	// that it never releases, and panics on a restart.
 	ofAnyCluster, err := labels.Parse(clusterv1.ClusterNameLabel)
@@ -51,28 +61,38 @@ func Start(process *harness.Process, management *harness.Cluster) error {
 			ByObject:   map[client.Object]cache.ByObject{&corev1.Secret{}: {Label: ofAnyCluster}},
 		},
 	}
+	if features.Topology {
+		// Upstream's webhooks come with converters, which need the old version's types.
+		options.Scheme = runtime.NewScheme()
+		types := runtime.NewSchemeBuilder(AddToScheme, clusterv1beta1.AddToScheme, runtimev1.AddToScheme)
+		if err := types.AddToScheme(options.Scheme); err != nil {
+			return err
+		}
+	}
 	return process.StartManager(management, options, func(mgr ctrl.Manager) error {
-		return setUp(process.Context(), mgr, process)
+		return setUp(process.Context(), mgr, process, features)
 	})
 }
 
-func setUp(ctx context.Context, mgr ctrl.Manager, process *harness.Process) error {
+func setUp(ctx context.Context, mgr ctrl.Manager, process *harness.Process, features Features) error {
 	remote, err := NewClusterCache(ctx, mgr, process)
 	if err != nil {
 		return err
 	}
 	cached, live := mgr.GetClient(), mgr.GetAPIReader()
 	errs := []error{index.AddDefaultIndexes(ctx, mgr)}
-	for _, reconciler := range []interface {
-		SetupWithManager(context.Context, ctrl.Manager, controller.Options) error
-	}{
+	optional, err := features.setUp(mgr, remote)
+	if err != nil {
+		return err
+	}
+	for _, r := range append([]reconciler{
 		&cluster.Reconciler{Client: cached, APIReader: live, ClusterCache: remote, RemoteConnectionGracePeriod: remoteConnectionGracePeriod},
 		&machine.Reconciler{Client: cached, APIReader: live, ClusterCache: remote, RemoteConditionsGracePeriod: remoteConditionsGracePeriod},
 		&machineset.Reconciler{Client: cached, APIReader: live, ClusterCache: remote, PreflightChecks: sets.New(clusterv1.MachineSetPreflightCheckAll)},
 		&machinedeployment.Reconciler{Client: cached, APIReader: live},
 		&machinepool.Reconciler{Client: cached, APIReader: live, ClusterCache: withParallelDeletes(ctx, remote)},
-	} {
-		errs = append(errs, reconciler.SetupWithManager(ctx, mgr, workers))
+	}, optional...) {
+		errs = append(errs, r.SetupWithManager(ctx, mgr, workers))
 	}
 	return errors.Join(errs...)
 }

@@ -12,14 +12,16 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
 )
 
 var kinds = []string{
-	"Cluster", "Machine", "MachineDeployment", "MachineDrainRule", "MachinePool", "MachineSet",
-	"KubeadmConfig", "KubeadmConfigTemplate", "KubeadmControlPlane",
+	"Cluster", "ClusterClass", "Machine", "MachineDeployment", "MachineDrainRule", "MachineHealthCheck", "MachinePool", "MachineSet",
+	"KubeadmConfig", "KubeadmConfigTemplate", "KubeadmControlPlane", "KubeadmControlPlaneTemplate",
+	"ExtensionConfig", // which the reconciler of classes watches
 }
 
 func main() {
@@ -36,6 +38,7 @@ func generate() error {
 	// Only the storage version: no conversion webhook runs.
 	command = append(command, "crd:maxDescLen=0", "output:stdout",
 		"paths=sigs.k8s.io/cluster-api/api/core/v1beta2",
+		"paths=sigs.k8s.io/cluster-api/api/runtime/v1beta2",
 		"paths=sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2",
 		"paths=sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2")
 	generator := exec.Command(command[0], command[1:]...)
@@ -55,7 +58,7 @@ func generate() error {
 			continue
 		}
 		crd.Labels = map[string]string{"clusterctl.cluster.x-k8s.io": ""} // a move skips unlabelled kinds
-		if crd.Spec.Group != "cluster.x-k8s.io" {
+		if strings.HasPrefix(crd.Spec.Names.Kind, "Kubeadm") {
 			crd.Labels["cluster.x-k8s.io/v1beta2"] = "v1beta2" // the contract that the kind follows
 		}
 		if err := json.NewEncoder(&lines).Encode(crd); err != nil {

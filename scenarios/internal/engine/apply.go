@@ -56,6 +56,9 @@ func parseApply(c *checker, a *arguments) (action, error) {
 		if err != nil {
 			return err
 		}
+		if err := r.switchOn(kept); err != nil {
+			return err
+		}
 		for _, o := range kept {
 			if err := r.apply(cluster, o); err != nil {
 				return err
@@ -104,6 +107,9 @@ func (c *checker) admit(written []manifest.Object) ([]manifest.Object, error) {
 	var kept []manifest.Object
 	var errs []error
 	for _, o := range written {
+		for _, note := range slices.Concat(o.Notes, admission.StandIn(o, c.isOwn)) {
+			c.warn(note.Error())
+		}
 		if c.isOwn(o.GroupVersionKind().GroupKind()) {
 			kept, c.Objects = append(kept, o), append(c.Objects, inNamespace(o.Unstructured))
 			continue
@@ -115,7 +121,7 @@ func (c *checker) admit(written []manifest.Object) ([]manifest.Object, error) {
 			errs = append(errs, refused(o, err))
 		} else {
 			kept, c.Objects = append(kept, o), append(c.Objects, admitted)
-			for _, slip := range misspellings(admitted.GroupVersionKind().GroupKind(), admitted.Object) {
+			for _, slip := range unusedFields(admitted.GroupVersionKind().GroupKind(), admitted.Object) {
 				c.warn(o.Errorf(slip.path, "%s %s: %s", o.GetKind(), o.GetName(), slip).Error())
 			}
 		}

@@ -22,7 +22,7 @@ func parsePatch(c *checker, a *arguments) (action, error) {
 	selected, patch := a.objects(), a.document(a.word("the patch"))
 	var fields map[string]any
 	_ = json.Unmarshal(patch, &fields) // document has reported anything but a mapping
-	for _, slip := range misspellings(selected.kind, fields) {
+	for _, slip := range unusedFields(selected.kind, fields) {
 		c.warn(fmt.Sprintf("patch %s: %s", selected.text, slip))
 	}
 	switch subresource := a.option("subresource", ""); subresource {

@@ -13,8 +13,8 @@ import (
 const secondSuffix = "-2"
 
 // moveClusters is a variable so that a test can put clusterctl's own mover here.
-var moveClusters = func(p *harness.Process, from, to *harness.Cluster) error {
-	return mover.Move(p.Context(), p.Client(from), p.Client(to))
+var moveClusters = func(p *harness.Process, from, to *harness.Cluster, options mover.Options) error {
+	return mover.Move(p.Context(), p.Client(from), p.Client(to), options)
 }
 
 // A move is one that has started, and that the script has not seen finish.
@@ -33,13 +33,20 @@ func parseMove(c *checker, a *arguments) (action, error) {
 		return nil, err
 	}
 	part := a.oneOf("start", "finish")
+	var options mover.Options
+	if part != "finish" {
+		like := a.option("like", "")
+		if options.AsClusterctl = like == "clusterctl"; like != "" && !options.AsClusterctl {
+			a.failf("like=%.40s is not known; want like=clusterctl", like)
+		}
+	}
 	if part == "start" {
-		return (*Run).startMove, nil
+		return func(r *Run) error { return r.startMove(options) }, nil
 	}
 	within := a.duration("within", time.Hour)
 	return func(r *Run) error {
 		if part == "" {
-			if err := r.startMove(); err != nil {
+			if err := r.startMove(options); err != nil {
 				return err
 			}
 		}
@@ -47,7 +54,7 @@ func parseMove(c *checker, a *arguments) (action, error) {
 	}, nil
 }
 
-func (r *Run) startMove() error {
+func (r *Run) startMove(options mover.Options) error {
 	if r.move != nil {
 		return errors.New(`a move has already started; "move finish" waits for it`)
 	}
@@ -57,7 +64,7 @@ func (r *Run) startMove() error {
 	}
 	// The mover is no process, because clusterctl cannot resume after a crash.
 	actor, from, result := r.World.Actor("mover"), r.Kube, make(chan error, 1)
-	go func() { result <- moveClusters(actor, from, to) }()
+	go func() { result <- moveClusters(actor, from, to, options) }()
 	r.move = &move{to, result}
 	return nil
 }

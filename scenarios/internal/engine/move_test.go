@@ -20,15 +20,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/scenarios/internal/mover"
 )
 
 var pinned = flag.Bool("pinned", false, "the test binary was built with `sim overlay`, so map order is fixed")
 
+// moveScript keeps ASO out of the way of clusterctl, which would race with it.
 const moveScript = `
 apply cluster.yaml
 apply pool.yaml WORKERS=1
 await ready
+crash aso
 move
+start aso
 await ready
 settle
 expect arm DELETE count=0
@@ -53,6 +57,15 @@ func TestMove(t *testing.T) {
 		if outcome.Err != nil || (got == "") != (want == "") || !strings.Contains(got, want) {
 			t.Errorf("%s: failed with %q (%v); want %q", script, got, outcome.Err, want)
 		}
+	}
+}
+
+// A finding, not a wish: clusterctl removes reconcile-policy: skip before it deletes an object.
+func TestClusterctlsOrderLetsASODelete(t *testing.T) {
+	const script = "apply aks.yaml\napply aks-pool.yaml\nawait ready\nmove like=clusterctl\nsettle"
+	outcome := newMoveEngine(t).Run(t.Context(), compileMove(t, script), Options{Seed: 1})
+	if outcome.Violation == nil || outcome.Violation.Invariant != "move-deletes-nothing" {
+		t.Errorf("the run ended with %v, %v; want move-deletes-nothing broken", outcome.Violation, outcome.Err)
 	}
 }
 
@@ -176,7 +189,7 @@ func owners(stored []byte) string {
 func useClusterctl(t *testing.T) {
 	ordered := moveClusters
 	t.Cleanup(func() { moveClusters = ordered })
-	moveClusters = func(p *harness.Process, from, to *harness.Cluster) error {
+	moveClusters = func(p *harness.Process, from, to *harness.Cluster, _ mover.Options) error {
 		settings, err := clusterctlconfig.New(p.Context(), "", clusterctlconfig.InjectReader(clusterctlconfig.NewMemoryReader()))
 		if err != nil {
 			return err

@@ -23,7 +23,7 @@ const (
 	outsideVersion = "2024-11-01"
 )
 
-var outsideForms = []string{"scale", "tag", "delete", "evict", "post", "patch", "put"}
+var outsideForms = []string{"scale", "tag", "delete", "evict", "post", "patch", "put", "secret"}
 
 // change is done to one resource.
 type change func(*Run, fakearm.Resource) error
@@ -33,6 +33,13 @@ func parseOutside(c *checker, a *arguments) (action, error) {
 	form := a.choice("change", outsideForms...)
 	if form == "put" {
 		return parseOutsidePut(a), nil
+	}
+	if form == "secret" {
+		clientID, secret := a.word("the client ID"), a.word("the secret")
+		return func(r *Run) error {
+			r.World.Azure().SetClientSecret(clientID, secret)
+			return nil
+		}, nil
 	}
 	selected := a.resources()
 	do, err := parseChange(form, a)
@@ -137,8 +144,13 @@ func (r *Run) sendOutside(method, id string, body []byte) error {
 	defer func() { _ = reply.Body.Close() }()
 	answer, err := io.ReadAll(reply.Body)
 	if err == nil && reply.StatusCode >= http.StatusBadRequest {
-		cause := gjson.GetBytes(answer, "error")
-		err = fmt.Errorf("the %s got %d %s: %s", method, reply.StatusCode, cause.Get("code"), cause.Get("message"))
+		err = fmt.Errorf("the %s got %s", method, refusalText(reply.StatusCode, answer))
 	}
 	return err
+}
+
+// refusalText returns the status, code and message of an error from Azure. AKS leaves out the envelope.
+func refusalText(status int, body []byte) string {
+	cause := gjson.GetBytes(body, "[error,@this].0")
+	return fmt.Sprintf("%d %s: %s", status, cause.Get("code").Str, cause.Get("message").Str)
 }

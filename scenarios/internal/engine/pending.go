@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/trace"
 )
@@ -42,9 +40,7 @@ func setbacks(events []trace.Event) []string {
 		switch {
 		case e.Kind == trace.KindARM && e.IsWriteRequest():
 			gone := e.Verb == http.MethodDelete && e.ARM.Status == http.StatusNotFound
-			cause := gjson.GetBytes(e.ARM.ReplyBody, "error")
-			refused.add(e.Target(), e.ARM.Status >= http.StatusBadRequest && !gone,
-				fmt.Sprintf("%d %s: %s", e.ARM.Status, cause.Get("code").Str, cause.Get("message").Str))
+			refused.add(e.Target(), e.ARM.Status >= http.StatusBadRequest && !gone, refusalText(e.ARM.Status, e.ARM.ReplyBody))
 		case e.Kind == trace.KindAzure && e.Azure.Kind == fakearm.OperationEnded:
 			op := e.Azure
 			failed.add(fakearm.Target{Group: op.Group, Type: op.Type, Name: op.Name, Action: op.Action}, op.Status == "Failed", op.ErrorCode)

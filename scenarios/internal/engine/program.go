@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -100,27 +99,6 @@ func Compile(name string, data []byte, sources Sources) (*Program, error) {
 	return compile(Program{Summary: summary}, own)
 }
 
-// CompileManifest makes the script that brings a manifest's clusters up and
-// deletes them.
-func CompileManifest(name string, data []byte, sources Sources) (*Program, error) {
-	data, err := input.Decode(name, data)
-	if err != nil {
-		return nil, err
-	}
-	base := filepath.Base(name)
-	program, err := compile(Program{Manifest: true, Summary: base + " comes up, is deleted, and leaves nothing in Azure."}, part{
-		name: name, sources: sources, attached: []file{{name: base, origin: name, firstLine: 1, data: data}},
-		lines: []script.Line{command("apply", base), command("await", "ready"), command("delete", "cluster"), command("await", "gone")},
-	})
-	if err != nil {
-		return nil, err
-	}
-	if !slices.ContainsFunc(program.Objects, func(o *unstructured.Unstructured) bool { return o.GroupVersionKind().GroupKind() == clusterKind }) {
-		return nil, input.Errorf(name, 1, "the manifest holds no Cluster; to apply it beside one, write a scenario")
-	}
-	return program, nil
-}
-
 func command(verb string, args ...string) script.Line {
 	line := script.Line{Verb: verb, Args: args}
 	line.Text = line.String()
@@ -175,6 +153,11 @@ func compile(program Program, own part) (*Program, error) {
 		// Each file has a header of its own.
 		c.name, c.sources, c.attached, c.started = p.name, p.sources, p.attached, false
 		if err := c.addAll(p.lines); err != nil {
+			return nil, err
+		}
+	}
+	if own.finish != nil {
+		if err := own.finish(c); err != nil {
 			return nil, err
 		}
 	}

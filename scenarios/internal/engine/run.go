@@ -76,7 +76,8 @@ type Run struct {
 	faults   []*namedFault
 	scaler   *scaler.Scaler // nil until started
 	move     *move
-	machines []view.Machine // when last all were ready
+	features map[feature]bool // those that manifests have needed so far
+	machines []view.Machine   // when last all were ready
 
 	// azureRead says that this line has looked at Azure. It must see what the
 	// line before it did; while it waits, polling is soon enough.

@@ -33,12 +33,14 @@ func Verbs() []Verb {
 		{"restart", "restart PROCESS", "crash a process and start it at once", parseRestart},
 		{"terminate", "terminate PROCESS", "send a program SIGTERM, and kill it after its grace period", parseTerminate},
 		{"upgrade", "upgrade PROCESS SOURCE", "terminate a program, and start it as another binary", parseUpgrade},
-		{"move", "move [start|finish] [within=DURATION]", "carry every Cluster to the other management cluster", parseMove},
+		{"move", "move [start|finish] [like=clusterctl] [within=DURATION]",
+			"carry every Cluster to the other management cluster", parseMove},
 
 		{"fault", "fault KIND [METHOD] [TARGET] [KEY=VALUE]... [as=NAME]", "inject a fault", parseFault},
 		{"release", "release [NAME]", "let go of what a fault holds", parseRelease},
 		{"clear", "clear [NAME]", "release and remove a fault", parseClear},
-		{"outside", "outside scale|tag|delete|evict|post|patch|put TARGET ...", "change Azure behind the controllers' backs", parseOutside},
+		{"outside", "outside scale|tag|delete|evict|post|patch|put|secret TARGET ...",
+			"change Azure behind the controllers' backs", parseOutside},
 		{"autoscaler", "autoscaler start|increase|delete|cleanup|refresh|size|instances|template ...", "drive the autoscaler", parseAutoscaler},
 
 		{"set", "set NAME=VALUE...", "change a setting", parseSet},

@@ -13,6 +13,8 @@ type part struct {
 	lines    []script.Line
 	attached []file
 	sources  Sources
+	// finish, if set, adds the lines that depend on what the others apply.
+	finish func(*checker) error
 }
 
 func parsePart(name string, data []byte, sources Sources) (p part, summary string, err error) {

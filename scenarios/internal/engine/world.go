@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,13 +16,13 @@ import (
 
 	"github.com/azsim/azsim/controllers"
 	"github.com/azsim/azsim/controllers/aso"
-	"github.com/azsim/azsim/controllers/credential"
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/scenarios/internal/capi"
 	"github.com/azsim/azsim/scenarios/internal/invariant"
 	"github.com/azsim/azsim/scenarios/internal/inventory"
 	"github.com/azsim/azsim/scenarios/internal/kubeadm"
 	"github.com/azsim/azsim/scenarios/internal/kubelet"
+	"github.com/azsim/azsim/scenarios/internal/login"
 	"github.com/azsim/azsim/scenarios/internal/view"
 )
 
@@ -131,7 +132,7 @@ func (r *Run) startControllers(cluster *harness.Cluster, suffix string) error {
 		name  string
 		start func(*harness.Process, *harness.Cluster) error
 	}{
-		{"capi", capi.Start}, {"kubeadm", kubeadm.Start}, {"provider", r.startProvider}, {"aso", r.startASO},
+		{"capi", r.startCAPI}, {"kubeadm", kubeadm.Start}, {"provider", r.startProvider}, {"aso", r.startASO},
 	} {
 		if process.name == "aso" && r.engine.provider.WithoutASO || slices.Contains(r.programs, process.name) {
 			continue
@@ -157,10 +158,11 @@ func (r *Run) startProvider(p *harness.Process, cluster *harness.Cluster) error 
 			return err
 		}
 		return r.engine.provider.Setup(p.Context(), mgr, controllers.Options{
-			Credential:    credential.Fixed(p.AzureCredential()),
+			Credential:    login.Credentials(r.World, p),
 			ClientOptions: p.AzureOptions(),
 			Workloads:     workloads,
 			Intervals:     r.settings.intervals,
+			ASOManaged:    r.features[asoManaged],
 			Defects:       r.Defects,
 		})
 	})
@@ -169,9 +171,11 @@ func (r *Run) startProvider(p *harness.Process, cluster *harness.Cluster) error 
 func (r *Run) startASO(p *harness.Process, cluster *harness.Cluster) error {
 	return p.StartManager(cluster, manager.Options{}, func(mgr manager.Manager) error {
 		return aso.Setup(p.Context(), mgr, aso.Options{
-			Credential:    credential.Fixed(p.AzureCredential()),
+			Credential:    login.Credentials(r.World, p),
 			ClientOptions: p.AzureOptions(),
 			Poll:          r.settings.asoPoll,
+			Subscription:  cmp.Or(r.options.Subscription, librarySubscription),
+			Maintenance:   r.features[maintenance],
 			Resync:        r.settings.intervals.Resync,
 			Defects:       r.Defects,
 		})

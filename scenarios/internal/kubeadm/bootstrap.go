@@ -153,6 +153,9 @@ func (b *bootstrap) renew(ctx context.Context, data Data, config *bootstrapv1.Ku
 // write stores new bootstrap data, with a new token unless it founds the cluster.
 func (b *bootstrap) write(ctx context.Context, config *bootstrapv1.KubeadmConfig, owner configOwner, cluster *clusterv1.Cluster) (Data, error) {
 	data := Data{Cluster: cluster.Name, Endpoint: cluster.Spec.ControlPlaneEndpoint.String(), Version: owner.version, ControlPlane: owner.controlPlane}
+	if owner.pool {
+		data.Pool = config.Namespace + "/" + ownerReference(config).Name
+	}
 	if err := b.checkFiles(ctx, config); err != nil {
 		return data, err
 	}

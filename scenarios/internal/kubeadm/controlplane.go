@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/utils/ptr"
@@ -40,8 +41,8 @@ func (c *controlPlane) setUp(mgr ctrl.Manager) error {
 		}
 		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: cluster.GetNamespace(), Name: reference.Name}}}
 	}
-	machineAdvanced := whenChanged(func(machine *clusterv1.Machine) [3]bool {
-		return [...]bool{hasInfrastructure(*machine), ready(*machine), deleting(*machine)}
+	machineAdvanced := whenChanged(func(machine *clusterv1.Machine) [4]bool {
+		return [...]bool{hasInfrastructure(*machine), ready(*machine), deleting(*machine), condemned(*machine)}
 	})
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&controlplanev1.KubeadmControlPlane{}).
@@ -64,6 +65,14 @@ func (c *controlPlane) Reconcile(ctx context.Context, request ctrl.Request) (ctr
 	if !plane.DeletionTimestamp.IsZero() {
 		return ctrl.Result{}, c.finalize(ctx, plane)
 	}
+	_, hosted := plane.Annotations[HostedAtAnnotation]
+	if hosted && !cluster.Spec.ControlPlaneEndpoint.IsValid() {
+		host := cluster.Name + "." + cluster.Namespace + ".hosted.invalid"
+		patch := fmt.Appendf(nil, `{"spec":{"controlPlaneEndpoint":{"host":%q,"port":6443}}}`, host)
+		if err := c.Patch(ctx, cluster, client.RawPatch(types.MergePatchType, patch)); err != nil {
+			return ctrl.Result{}, err
+		}
+	}
 	if !provisioned(cluster) {
 		return ctrl.Result{}, nil
 	}
@@ -74,8 +83,8 @@ func (c *controlPlane) Reconcile(ctx context.Context, request ctrl.Request) (ctr
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	awaitingServer := !isInitialized(plane) && slices.ContainsFunc(machines, hasInfrastructure)
-	answered := awaitingServer && c.answers(ctx, cluster)
+	awaitingServer := !isInitialized(plane) && (hosted || slices.ContainsFunc(machines, hasInfrastructure))
+	answered := awaitingServer && c.answers(ctx, cluster, hosted)
 	if err := c.report(ctx, plane, machines, answered); err != nil {
 		return ctrl.Result{}, err
 	}
@@ -91,6 +100,11 @@ func (c *controlPlane) prepare(ctx context.Context, plane *controlplanev1.Kubead
 	if !controllerutil.AddFinalizer(plane, controlplanev1.KubeadmControlPlaneFinalizer) {
 		return nil
 	}
+	if _, hosted := plane.Annotations[HostedAtAnnotation]; hosted {
+		plane.Annotations[HostedAtAnnotation] = cluster.Spec.ControlPlaneEndpoint.String()
+	}
+	// No webhook defaults a control plane that a ClusterClass makes.
+	plane.Spec.Replicas = new(ptr.Deref(plane.Spec.Replicas, 1))
 	// Without TLS settings, client-go uses the default transport, which the harness owns.
 	kubeconfig, err := clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{cluster.Name: {Server: "https://" + cluster.Spec.ControlPlaneEndpoint.String()}},
@@ -108,14 +122,14 @@ func (c *controlPlane) prepare(ctx context.Context, plane *controlplanev1.Kubead
 	return c.Patch(ctx, plane, client.MergeFrom(before))
 }
 
-// answers reports whether the workload cluster is up and has a Node.
-func (c *controlPlane) answers(ctx context.Context, cluster *clusterv1.Cluster) bool {
+// answers reports whether the workload cluster is up and, unless it is hosted, has a Node.
+func (c *controlPlane) answers(ctx context.Context, cluster *clusterv1.Cluster, hosted bool) bool {
 	var nodes *corev1.NodeList
 	workload, err := c.workload(ctx, cluster)
 	if err == nil {
 		nodes, err = workload.Nodes().List(ctx, metav1.ListOptions{})
 	}
-	return err == nil && len(nodes.Items) > 0
+	return err == nil && (hosted || len(nodes.Items) > 0)
 }
 
 func (c *controlPlane) report(ctx context.Context, plane *controlplanev1.KubeadmControlPlane, machines []clusterv1.Machine, answered bool) error {
@@ -132,6 +146,8 @@ func (c *controlPlane) report(ctx context.Context, plane *controlplanev1.Kubeadm
 	// The oldest Machine has the lowest version. MachineSets wait for it.
 	if first := slices.IndexFunc(machines, ready); first >= 0 {
 		status.Version = machines[first].Spec.Version //nolint:staticcheck // MachineSets still read it
+	} else if _, hosted := plane.Annotations[HostedAtAnnotation]; hosted && isInitialized(plane) {
+		status.Version = plane.Spec.Version //nolint:staticcheck // likewise
 	}
 	if equality.Semantic.DeepEqual(before.Status, plane.Status) {
 		return nil
@@ -161,7 +177,16 @@ func (c *controlPlane) scale(ctx context.Context, plane *controlplanev1.KubeadmC
 
 // nextMove decides whether to add a Machine, remove one or wait.
 func nextMove(plane *controlplanev1.KubeadmControlPlane, machines []clusterv1.Machine) (add bool, remove *clusterv1.Machine) {
-	if int(count(machines, ready)) < len(machines) || slices.ContainsFunc(machines, deleting) {
+	if slices.ContainsFunc(machines, deleting) {
+		return false, nil
+	}
+	// As upstream, a Machine that has failed its health check goes only while etcd would keep a quorum.
+	if at := slices.IndexFunc(machines, condemned); at >= 0 {
+		if others := slices.Delete(slices.Clone(machines), at, at+1); int(count(others, ready)) > len(others)/2 {
+			return false, &machines[at]
+		}
+	}
+	if int(count(machines, ready)) < len(machines) {
 		return false, nil
 	}
 	want, old := int(ptr.Deref(plane.Spec.Replicas, 1)), slices.IndexFunc(machines, outdated(plane))
@@ -201,6 +226,11 @@ func hasInfrastructure(machine clusterv1.Machine) bool {
 
 func ready(machine clusterv1.Machine) bool {
 	return conditions.IsTrue(&machine, clusterv1.MachineNodeReadyCondition)
+}
+
+// condemned reports whether a MachineHealthCheck has asked for a Machine to be replaced.
+func condemned(machine clusterv1.Machine) bool {
+	return conditions.IsFalse(&machine, clusterv1.MachineOwnerRemediatedCondition)
 }
 
 func deleting(machine clusterv1.Machine) bool { return !machine.DeletionTimestamp.IsZero() }

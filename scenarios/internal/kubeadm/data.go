@@ -13,6 +13,8 @@ type Data struct {
 	Endpoint     string `json:"endpoint"`
 	Version      string `json:"version,omitempty"`
 	ControlPlane bool   `json:"controlPlane,omitempty"`
+	// Pool is the namespace and name of its MachinePool, whose version may have moved on since.
+	Pool string `json:"pool,omitempty"`
 	// Token is empty for the machine that founds the cluster.
 	Token string `json:"token,omitempty"`
 }

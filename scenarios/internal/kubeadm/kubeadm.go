@@ -4,7 +4,7 @@
 // The stand-ins keep the parts of the contract that an infrastructure provider
 // can see: when bootstrap data appears and changes, how long its token lasts,
 // and the order in which control plane Machines come and go. They run no
-// kubeadm, report no conditions and remediate nothing.
+// kubeadm and report no conditions. Other providers' kinds are rewritten as these.
 package kubeadm
 
 import (
@@ -26,6 +26,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/azsim/azsim/harness"
+)
+
+const (
+	// StandsInForAnnotation names the kind of another provider that an object takes the place of.
+	StandsInForAnnotation = "stand-in.cluster.x-k8s.io/kind"
+	// HostedAtAnnotation marks a control plane that has no machines. It is
+	// empty until the stand-in writes the endpoint at which the cluster is to be served.
+	HostedAtAnnotation = "stand-in.cluster.x-k8s.io/hosted-at"
 )
 
 var workers = controller.Options{MaxConcurrentReconciles: 10}

@@ -4,8 +4,8 @@
 // A workload cluster is served while it has a control plane machine, or while
 // its AKS resource exists. A Node joins when its machine has been provisioned
 // and runs, provided its bootstrap token is valid. It is not Ready while the
-// machine is off, and goes when the machine does. No Pod ever runs, and there are
-// no heartbeats.
+// machine is off, and goes when the machine does. There are no heartbeats.
+// Pods are run by the harness, in every cluster.
 package kubelet
 
 import (
@@ -42,6 +42,8 @@ type Kubelets struct {
 	azure *inventory.Inventory
 	wake  chan struct{}
 
+	declared declared
+
 	// These belong to the running pass, and are keyed by ID.
 	machines map[string]*machine
 	managed  map[string]managedCluster
@@ -72,10 +74,16 @@ type managedCluster struct {
 func New(w *harness.World, azure *inventory.Inventory) *Kubelets {
 	k := &Kubelets{
 		world: w, azure: azure, wake: make(chan struct{}, 1),
+		declared: declared{poolVersions: map[string]string{}, hosted: map[[3]string]hosted{}},
 		machines: map[string]*machine{}, managed: map[string]managedCluster{},
 		workloads: map[string]*harness.Cluster{}, refusals: map[string]string{},
 	}
 	azure.OnMachines(k.nudge)
+	w.Subscribe(func(e trace.Event) {
+		if e.Kind == trace.KindKube && k.declared.observe(e) {
+			k.nudge()
+		}
+	})
 	w.Subscribe(func(e trace.Event) {
 		if e.Kind == trace.KindKube && e.Kube.Resource == "secrets" && e.Kube.Namespace == tokenNamespace && e.IsWrite() {
 			k.nudge()
@@ -156,7 +164,7 @@ func (k *Kubelets) pass(ctx context.Context, clients clients) error {
 	errs := []error{k.findManagedClusters(ctx, resources)}
 	machines := k.findMachines(resources)
 
-	names := map[string]string{} // of the clusters that have a control plane, by endpoint
+	names := k.declared.hostedClusters() // of the clusters that have a control plane, by endpoint
 	members := map[string][]*machine{}
 	for _, id := range slices.Sorted(maps.Keys(k.managed)) {
 		names[k.managed[id].Endpoint] = k.managed[id].Cluster
@@ -190,7 +198,7 @@ func (k *Kubelets) findManagedClusters(ctx context.Context, resources []fakearm.
 		document, err := k.azure.Get(ctx, resource.ID)
 		errs = append(errs, err)
 		properties := gjson.GetBytes(document, "properties")
-		if host := firstOf(properties, "fqdn", "privateFQDN"); host != "" {
+		if host := firstOf(properties, "privateFQDN", "fqdn"); host != "" {
 			found[resource.ID] = managedCluster{
 				Data:      kubeadm.Data{Cluster: resource.Name, Endpoint: strings.ToLower(host) + ":443"},
 				nodeGroup: properties.Get("nodeResourceGroup").Str,
@@ -232,7 +240,7 @@ func (k *Kubelets) bootstrapData(resource fakearm.Resource) (kubeadm.Data, bool)
 	}
 	value, err := base64.StdEncoding.DecodeString(resource.CustomData)
 	data, ok := kubeadm.ParseData(value)
-	data.Endpoint = strings.ToLower(data.Endpoint)
+	data.Endpoint, data.Version = strings.ToLower(data.Endpoint), k.declared.version(data)
 	return data, ok && err == nil
 }
 

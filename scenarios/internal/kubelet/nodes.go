@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"regexp"
 	"strings"
 	"time"
@@ -107,7 +106,7 @@ func (k *Kubelets) register(ctx context.Context, api client.Client, m *machine) 
 	if err != nil {
 		return err
 	}
-	version, err := k.version(ctx, m, gjson.ParseBytes(document))
+	version, err := k.version(ctx, m)
 	if err != nil {
 		return err
 	}
@@ -125,27 +124,19 @@ func (k *Kubelets) register(ctx context.Context, api client.Client, m *machine) 
 	return nil
 }
 
-var kubernetesVersion = regexp.MustCompile(`^v?(1\.\d+\.\d+)$`)
-
-// version returns the version of the kubelet in a machine's image. Where the
-// image does not say, it is that of the AKS cluster or of the bootstrap data.
-func (k *Kubelets) version(ctx context.Context, m *machine, document gjson.Result) (string, error) {
-	image := document.Get("properties.storageProfile.imageReference")
-	version := path.Base(firstOf(image, "communityGalleryImageId", "sharedGalleryImageId"))
+// version returns that of the machine's AKS cluster or, whatever its image, the one that it was made for.
+func (k *Kubelets) version(ctx context.Context, m *machine) (string, error) {
 	for id, cluster := range k.managed {
 		if cluster.Endpoint == m.Endpoint {
 			managed, err := k.azure.Get(ctx, id)
-			if err != nil {
-				return "", err
-			}
-			version = firstOf(gjson.GetBytes(managed, "properties"), "currentKubernetesVersion", "kubernetesVersion")
+			return "v" + firstOf(gjson.GetBytes(managed, "properties"), "currentKubernetesVersion", "kubernetesVersion"), err
 		}
-	}
-	if match := kubernetesVersion.FindStringSubmatch(version); match != nil {
-		return "v" + match[1], nil
 	}
 	return m.Version, nil
 }
+
+// agentPoolSet matches the name of an instance that AKS has made, and captures its pool.
+var agentPoolSet = regexp.MustCompile(`^aks-([a-z0-9]+)-\w+-vmss/`)
 
 func newNode(m *machine, system, version string) *corev1.Node {
 	name := strings.ToLower(cmp.Or(m.ComputerName, strings.NewReplacer("/", "-", "_", "-").Replace(m.Name)))
@@ -157,6 +148,9 @@ func newNode(m *machine, system, version string) *corev1.Node {
 	}
 	if m.Zone != "" {
 		labels[corev1.LabelTopologyZone] = m.Location + "-" + m.Zone
+	}
+	if match := agentPoolSet.FindStringSubmatch(m.Name); match != nil {
+		labels["kubernetes.azure.com/agentpool"] = match[1]
 	}
 	if m.ControlPlane {
 		labels["node-role.kubernetes.io/control-plane"] = ""

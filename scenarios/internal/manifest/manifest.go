@@ -22,6 +22,8 @@ type Object struct {
 	*unstructured.Unstructured
 	File string
 	Line int // where the object starts
+	// Notes are warnings about how the manifest was read. Its first object has them.
+	Notes []error
 
 	node   *yaml.Node
 	source *source
@@ -58,6 +60,7 @@ func Parse(name string, firstLine int, data []byte, lookup input.Lookup) ([]Obje
 	if len(objects) == 0 {
 		return nil, src.errorf(1, "the manifest holds no objects")
 	}
+	objects[0].Notes = src.notes
 	return objects, nil
 }
 

@@ -3,7 +3,9 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,11 +29,13 @@ type source struct {
 	text     string
 	lines    []int // the file's line for each line of text
 	problems []problem
+	notes    []error
 }
 
 type problem struct {
 	line  int // of the file
 	cause error
+	text  string // the expression as it was written
 }
 
 func (s *source) fileLine(textLine int) int {
@@ -61,7 +65,7 @@ func substitute(name string, line int, text string, lookup input.Lookup) (*sourc
 		}
 		if err != nil {
 			value = fmt.Sprintf(placeholderFormat, len(src.problems))
-			src.problems = append(src.problems, problem{line, err})
+			src.problems = append(src.problems, problem{line, err, text[:size]})
 			if len(src.problems) > maxProblems*maxProblems {
 				return nil, src.report(nil)
 			}
@@ -98,25 +102,46 @@ func evaluate(text string, lookup input.Lookup, optional map[string]bool) (strin
 	return value, size, err
 }
 
-// unresolved reports the problems whose placeholders the documents hold.
+// scriptKey matches the keys whose values a shell on some machine will read.
+var scriptKey = regexp.MustCompile(`(?i)(commands?|args|content|script)$`)
+
+// unresolved reports the problems whose placeholders the documents hold. If all are in
+// scripts, the manifest has been rendered and they are a shell's: they are put back, with a note.
 func (s *source) unresolved(documents []*yaml.Node) error {
 	if len(s.problems) == 0 {
 		return nil
 	}
-	found := map[int]bool{}
-	var visit func(nodes []*yaml.Node)
-	visit = func(nodes []*yaml.Node) {
-		for _, node := range nodes {
-			for _, match := range placeholder.FindAllStringSubmatch(node.Value, -1) {
-				if index, err := strconv.Atoi(match[1]); err == nil {
-					found[index] = true
-				}
+	found, rendered := map[int]bool{}, true
+	var visit func(node *yaml.Node, depth int, inScript bool)
+	visit = func(node *yaml.Node, depth int, inScript bool) {
+		embeddedFile := depth > 1 && strings.Contains(node.Value, "\n")
+		node.Value = placeholder.ReplaceAllStringFunc(node.Value, func(match string) string {
+			index, err := strconv.Atoi(placeholder.FindStringSubmatch(match)[1])
+			if err != nil || index >= len(s.problems) {
+				return match
 			}
-			visit(node.Content)
+			found[index], rendered = true, rendered && (inScript || embeddedFile)
+			return s.problems[index].text
+		})
+		for i, item := range node.Content {
+			isValue := node.Kind == yaml.MappingNode && i%2 == 1
+			visit(item, depth+1, inScript || isValue && scriptKey.MatchString(node.Content[i-1].Value))
 		}
 	}
-	visit(documents)
-	return s.report(found)
+	for _, document := range documents {
+		visit(document, 0, false)
+	}
+	if !rendered {
+		return s.report(found)
+	}
+	noted := map[string]bool{}
+	for _, index := range slices.Sorted(maps.Keys(found)) {
+		if p := s.problems[index]; !noted[p.text] && len(noted) < maxProblems {
+			noted[p.text] = true
+			s.notes = append(s.notes, input.Errorf(s.name, p.line, "%s has no value, and is left for the shell that reads it", p.text))
+		}
+	}
+	return nil
 }
 
 // report joins the chosen problems, or all for nil, naming each cause once.

@@ -59,7 +59,7 @@ func listKinds(ctx context.Context, from client.Client) ([]kind, error) {
 	return kinds, nil
 }
 
-// discover returns what is to be moved, owners first: the Clusters, whatever is
+// discover returns what is to be moved, owners first: the Clusters and their classes, whatever is
 // labelled for a move, and all that they own.
 func discover(ctx context.Context, from client.Client) ([]*object, error) {
 	kinds, err := listKinds(ctx, from)
@@ -81,7 +81,7 @@ func discover(ctx context.Context, from client.Client) ([]*object, error) {
 				return onKind || onObject
 			}
 			all = append(all, &o)
-			roots[o.GetUID()] = isCluster(&o) || labelled(clusterctlv1.ClusterctlMoveHierarchyLabel)
+			roots[o.GetUID()] = isCluster(&o) || kind.Kind == "ClusterClass" || labelled(clusterctlv1.ClusterctlMoveHierarchyLabel)
 			chosen[o.GetUID()] = labelled(clusterctlv1.ClusterctlMoveLabel)
 		}
 	}

@@ -2,9 +2,7 @@
 // with the protocol of clusterctl move. It exists because clusterctl ranges over
 // maps, so that its moves cannot be replayed.
 //
-// It differs from clusterctl in two ways. It looks for objects again once they
-// are paused, so none made meanwhile is left behind. And it adds delete-for-move
-// to an object's annotations, where clusterctl replaces them with it.
+// By default it is more careful than clusterctl; see [Options].
 package mover
 
 import (
@@ -30,10 +28,18 @@ var (
 	unblockBackoff = wait.Backoff{Duration: 5 * time.Second, Factor: 1.5, Steps: 10}
 )
 
+// Options describe a move.
+type Options struct {
+	// AsClusterctl takes two risks that clusterctl takes. It moves exactly the objects that
+	// it found before the pause, and fails if one has gone. And it replaces an object's
+	// annotations with delete-for-move, so that ASO may see the deletion without its policy.
+	AsClusterctl bool
+}
+
 // Move pauses the Clusters, waits until nothing blocks the move, creates each
 // object in the target after its owners, deletes them from the source in
 // reverse, and unpauses the copies. An error after the pause leaves it in place.
-func Move(ctx context.Context, from, to client.Client) error {
+func Move(ctx context.Context, from, to client.Client, options Options) error {
 	found, err := discover(ctx, from)
 	if err != nil {
 		return err
@@ -47,18 +53,38 @@ func Move(ctx context.Context, from, to client.Client) error {
 	if err := awaitUnblocked(ctx, from, found); err != nil {
 		return err
 	}
-	if found, err = discover(ctx, from); err != nil {
+	if found, err = rediscover(ctx, from, found, options); err != nil {
 		return err
 	}
 	if err := copyAll(ctx, to, found); err != nil {
 		return err
 	}
 	for _, o := range slices.Backward(found) {
-		if err := retry(ctx, requestBackoff, func() error { return client.IgnoreNotFound(remove(ctx, from, o)) }); err != nil {
+		if o.GetNamespace() == "" {
+			continue // other clusters may share it
+		}
+		if err := retry(ctx, requestBackoff, func() error { return client.IgnoreNotFound(remove(ctx, from, o, options)) }); err != nil {
 			return fmt.Errorf("deleting %s from the source: %w", name(o), err)
 		}
 	}
 	return setPaused(ctx, to, found, "null")
+}
+
+// rediscover returns the objects to move as they are now that they are paused.
+func rediscover(ctx context.Context, from client.Client, before []*object, options Options) ([]*object, error) {
+	now, err := discover(ctx, from)
+	if err != nil || !options.AsClusterctl {
+		return now, err
+	}
+	in := func(objects []*object, o *object) bool {
+		return slices.ContainsFunc(objects, func(other *object) bool { return other.GetUID() == o.GetUID() })
+	}
+	for _, o := range before {
+		if !in(now, o) {
+			return nil, fmt.Errorf("%s has gone since the move began", name(o))
+		}
+	}
+	return slices.DeleteFunc(now, func(o *object) bool { return !in(before, o) }), nil
 }
 
 func checkMovable(objects []*object) error {
@@ -164,16 +190,22 @@ func copyOne(ctx context.Context, to client.Client, o *object, uids map[types.UI
 	if err := to.Get(ctx, client.ObjectKeyFromObject(o), existing); err != nil {
 		return "", err
 	}
+	if o.GetNamespace() == "" {
+		return existing.GetUID(), nil
+	}
 	duplicate.SetResourceVersion(existing.GetResourceVersion())
 	return existing.GetUID(), to.Update(ctx, duplicate)
 }
 
 // remove deletes an object without waiting for its controllers. They may still
 // see it between the last two requests, which is what block-move guards against.
-func remove(ctx context.Context, from client.Client, o *object) error {
-	marked := blank(o)
-	mark := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:""}}}`, clusterctlv1.DeleteForMoveAnnotation)
-	if err := from.Patch(ctx, marked, client.RawPatch(types.MergePatchType, mark)); err != nil {
+func remove(ctx context.Context, from client.Client, o *object, options Options) error {
+	patchType, format := types.MergePatchType, `{"metadata":{"annotations":{%q:""}}}`
+	if options.AsClusterctl {
+		patchType, format = types.JSONPatchType, `[{"op":"add","path":"/metadata/annotations","value":{%q:""}}]`
+	}
+	marked, mark := blank(o), fmt.Appendf(nil, format, clusterctlv1.DeleteForMoveAnnotation)
+	if err := from.Patch(ctx, marked, client.RawPatch(patchType, mark)); err != nil {
 		return err
 	}
 	if err := from.Delete(ctx, blank(o)); err != nil || len(marked.GetFinalizers()) == 0 {

@@ -18,9 +18,15 @@ func (v *View) Leftovers() []string {
 
 // Leaks lists the leftovers that no object accounts for.
 func (v *View) Leaks() []string {
-	clusters, _ := v.look()
+	clusters, strays := v.look()
+	// An ASO object of no cluster accounts for its resource, and for what that holds.
+	unclaimed := func(resource fakearm.Resource) bool {
+		return !slices.ContainsFunc(strays, func(o *Object) bool {
+			return o.Status.ID != "" && strings.HasPrefix(strings.ToLower(resource.ID+"/"), strings.ToLower(o.Status.ID+"/"))
+		})
+	}
 	if len(clusters) == 0 {
-		return v.Leftovers()
+		return v.resources(unclaimed)
 	}
 	exists := map[string]bool{}
 	var machines, sets []string

@@ -39,13 +39,21 @@ type Object struct {
 		InfrastructureRef    Reference
 		ControlPlaneRef      Reference
 		Template             struct {
+			Spec struct {
+				InfrastructureRef Reference
+				Bootstrap         struct{ ConfigRef Reference }
+			}
+		}
+		MachineTemplate struct {
 			Spec struct{ InfrastructureRef Reference }
 		}
+		Topology struct{ ClassRef Reference }
 		Strategy infrav1.Strategy
 		Rollout  struct{ Strategy struct{ Type string } }
 		Files    []struct{ ContentFrom struct{ Secret Reference } }
 	}
 	Status struct {
+		ID                                        string // of an ASO object's resource
 		Phase, ProvisioningState                  string
 		ObservedGeneration                        int64
 		Replicas, ReadyReplicas, UpToDateReplicas int
@@ -168,3 +176,13 @@ var kinds = sync.OnceValue(func() []schema.GroupKind {
 })
 
 func isASO(group string) bool { return strings.HasSuffix(group, ".azure.com") }
+
+// isOperated reports whether an object is one of ASO's.
+func isOperated(o *Object) bool {
+	return slices.ContainsFunc(kinds(), func(kind schema.GroupKind) bool { return kind.Kind == o.Kind && isASO(kind.Group) })
+}
+
+// isSettled reports whether the operator has carried out an ASO object's spec.
+func (o *Object) isSettled() bool {
+	return o.isReady() && o.Status.Operation.Method == "" && o.condition("Ready").ObservedGeneration == o.Metadata.Generation
+}

@@ -1,12 +1,15 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	"github.com/azsim/azsim/controllers/api/asoapi"
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/scenarios/internal/invariant/general"
 )
@@ -35,6 +38,9 @@ func (v *View) Pending() []Item {
 			items = append(items, Item{Object: o.String(), Reason: deletion(o), Blocked: v.isHeld(o)})
 		} else if isGroup(o.Kind) {
 			items = append(items, Item{Object: o.String(), Reason: "belongs to no Cluster", Blocked: true})
+		} else if isOperated(o) && !o.isSettled() {
+			absent := o.condition("Ready").Reason == asoapi.ReasonNotFound // and its policy forbids making it
+			items = append(items, Item{Object: o.String(), Reason: "not ready" + o.complaint(), Blocked: absent})
 		}
 	}
 	for _, operation := range v.azure.Operations() {
@@ -78,7 +84,7 @@ func (v *View) awaited(c *cluster, o *Object) string {
 		future := o.Status.LongRunningOperationStates[0]
 		return fmt.Sprintf("holds a future for the %s of %s %s%s", future.Type, future.ServiceName, future.Name, o.complaint())
 	case slices.Contains(c.operated, o):
-		if !o.isReady() || o.Status.Operation.Method != "" {
+		if !o.isSettled() {
 			return "not ready" + o.complaint()
 		}
 	case o.Kind == "Cluster":
@@ -90,21 +96,30 @@ func (v *View) awaited(c *cluster, o *Object) string {
 	case o.Kind == "AzureMachinePoolMachine":
 		return c.awaitedByPoolMachine(o)
 	case o.Kind == "KubeadmConfig":
-		return awaitedByConfig(o)
+		return v.awaitedByConfig(c, o)
 	}
 	return ""
 }
 
 // about explains the state of a referenced object, ready to end a sentence.
 func (c *cluster) about(reference Reference) string {
-	if o := c.find(reference); o != nil || reference.Name == "" {
-		return o.complaint()
+	return c.find(reference).complaint() + c.missing(reference)
+}
+
+// missing says that a referenced object does not exist, ready to end a sentence, or returns "".
+func (c *cluster) missing(reference Reference) string {
+	if reference.Name == "" || c.find(reference) != nil {
+		return ""
 	}
 	return fmt.Sprintf(" (there is no %s %s)", reference.Kind, reference.Name)
 }
 
 func (c *cluster) awaitedByCluster() string {
+	class, topology := c.Spec.Topology.ClassRef.Name, c.condition(clusterv1.ClusterTopologyReconciledCondition)
 	switch done := c.Status.Initialization; {
+	case class != "" && (topology.Status != "True" || topology.ObservedGeneration != c.Metadata.Generation):
+		reason, _, _ := strings.Cut(cmp.Or(topology.Message, topology.Reason), "\n")
+		return strings.TrimSuffix("its topology is not as ClusterClass "+class+" says: "+reason, ": ")
 	case !done.InfrastructureProvisioned && c.Spec.InfrastructureRef.Name != "":
 		return "infrastructure is not provisioned" + c.about(c.Spec.InfrastructureRef) + c.find(c.Spec.ControlPlaneRef).complaint()
 	case !done.ControlPlaneInitialized && c.Spec.ControlPlaneRef.Name != "":
@@ -133,18 +148,28 @@ func (v *View) awaitedByMachine(c *cluster, machine *Object) string {
 	}
 }
 
-// awaitedByConfig names the Secrets that hold up bootstrap data if they are missing.
-func awaitedByConfig(config *Object) string {
-	var secrets []string
-	for _, file := range config.Spec.Files {
-		if name := file.ContentFrom.Secret.Name; name != "" {
-			secrets = append(secrets, "secret/"+name)
-		}
-	}
-	if secrets == nil || config.Status.DataSecretName != "" || config.Owner("Machine")+config.Owner("MachinePool") == "" {
+// awaitedByConfig names the missing Secrets that hold up bootstrap data.
+func (v *View) awaitedByConfig(c *cluster, config *Object) string {
+	if config.Status.DataSecretName != "" || config.Owner("Machine")+config.Owner("MachinePool") == "" {
 		return ""
 	}
-	return "has no bootstrap data yet; its files need " + strings.Join(secrets, ", ")
+	var missing []string
+	for _, file := range config.Spec.Files {
+		name := file.ContentFrom.Secret.Name
+		if name != "" && !slices.Contains(missing, "secret/"+name) && !v.hasSecret(c, name) {
+			missing = append(missing, "secret/"+name)
+		}
+	}
+	if missing == nil {
+		return ""
+	}
+	return "has no bootstrap data yet; its files need " + strings.Join(missing, ", ")
+}
+
+func (v *View) hasSecret(c *cluster, name string) bool {
+	return slices.ContainsFunc(v.objects(c.store, schema.GroupKind{Kind: "Secret"}), func(secret *Object) bool {
+		return secret.Metadata.Name == name && secret.Metadata.Namespace == c.Metadata.Namespace
+	})
 }
 
 // providerIDs returns those of the machines of a control plane, pool or deployment.
@@ -171,7 +196,9 @@ func (c *cluster) awaitedByGroup(group *Object) string {
 	}
 	switch pool := group.Kind == "MachinePool"; {
 	case ready != want || len(ids) != want:
-		return fmt.Sprintf("wants %d Ready Nodes, and has %d on %d machines%s", want, ready, len(ids), c.about(group.Spec.Template.Spec.InfrastructureRef))
+		return fmt.Sprintf("wants %d Ready Nodes, and has %d on %d machines%s", want, ready, len(ids),
+			c.about(group.Spec.Template.Spec.InfrastructureRef)+c.missing(group.Spec.Template.Spec.Bootstrap.ConfigRef)+
+				c.missing(group.Spec.MachineTemplate.Spec.InfrastructureRef))
 	case group.observedGeneration() != group.Metadata.Generation:
 		return "its latest spec has not been reconciled"
 	case status.ReadyReplicas != want:

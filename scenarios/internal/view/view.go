@@ -88,6 +88,7 @@ func (v *View) clusters() []*Object {
 // A cluster is a Cluster with all that belongs to it, at one moment.
 type cluster struct {
 	*Object
+	store    Store // its management cluster
 	members  []*Object
 	operated []*Object                   // the members that are ASO's
 	named    map[name]*Object            // everything in its management cluster
@@ -111,7 +112,7 @@ func (v *View) look() (clusters []*cluster, strays []*Object) {
 	for _, store := range v.management {
 		named, byName := map[name]*Object{}, map[[2]string]*cluster{}
 		for _, o := range v.objects(store, clusterKind) {
-			c := &cluster{Object: o, named: named, nodes: v.nodes(o), machines: machines}
+			c := &cluster{Object: o, store: store, named: named, nodes: v.nodes(o), machines: machines}
 			clusters, byName[[2]string{o.Metadata.Namespace, o.Metadata.Name}] = append(clusters, c), c
 		}
 		for _, kind := range kinds() {

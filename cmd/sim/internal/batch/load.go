@@ -5,6 +5,7 @@ package batch
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/scenarios"
@@ -27,18 +28,47 @@ func Load(sources []string, all bool, loader scenarios.Loader) ([]Job, error) {
 	if all {
 		expanded = append(scenarios.Names(), expanded...)
 	}
-	var jobs []Job
-	var problems []error
-	for _, source := range expanded {
-		scenario, err := loader.Load(source)
-		jobs = append(jobs, Job{Source: source, Scenario: scenario})
+	jobs, problems := make([]Job, len(expanded)), make([]error, len(expanded))
+	for i, source := range expanded {
+		jobs[i].Source = source
+		jobs[i].Scenario, problems[i] = loader.Load(source)
+	}
+	jobs, problems = joinManifests(jobs, problems, loader)
+	var distinct []error
+	for _, err := range problems {
 		// A mistake in a --with script would be reported for every scenario.
-		if err != nil && !slices.ContainsFunc(problems, func(seen error) bool { return seen.Error() == err.Error() }) {
-			problems = append(problems, err)
+		if err != nil && !slices.ContainsFunc(distinct, func(seen error) bool { return seen.Error() == err.Error() }) {
+			distinct = append(distinct, err)
 		}
 	}
-	if err := errors.Join(problems...); err != nil {
+	if err := errors.Join(distinct...); err != nil {
 		return nil, err
 	}
 	return jobs, nil
+}
+
+// joinManifests has the manifests that hold no Cluster, such as a ClusterClass
+// or a pool, applied before each manifest that holds one.
+func joinManifests(jobs []Job, problems []error, loader scenarios.Loader) (joined []Job, left []error) {
+	var parts []string
+	for i, job := range jobs {
+		if errors.Is(problems[i], input.ErrNoCluster) {
+			parts = append(parts, job.Source)
+		}
+	}
+	isCluster := func(job Job) bool { return job.Scenario != nil && job.Scenario.IsManifest() }
+	if parts == nil || !slices.ContainsFunc(jobs, isCluster) {
+		return jobs, problems
+	}
+	for i, job := range jobs {
+		err := problems[i]
+		if isCluster(job) {
+			job.Source = strings.Join(append(parts, job.Source), input.Together)
+			job.Scenario, err = loader.Load(job.Source)
+		}
+		if !slices.Contains(parts, job.Source) {
+			joined, left = append(joined, job), append(left, err)
+		}
+	}
+	return joined, left
 }

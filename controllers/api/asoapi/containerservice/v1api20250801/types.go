@@ -20,6 +20,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&ManagedCluster{}, &ManagedClusterList{},
 		&ManagedClustersAgentPool{}, &ManagedClustersAgentPoolList{},
+		&MaintenanceConfiguration{}, &MaintenanceConfigurationList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
@@ -59,4 +60,22 @@ type ManagedClustersAgentPoolList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
 	Items           []ManagedClustersAgentPool `json:"items"`
+}
+
+// MaintenanceConfiguration stands for a maintenance window of an AKS cluster.
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io="
+type MaintenanceConfiguration struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+	asoapi.Resource   `json:",inline"`
+}
+
+// MaintenanceConfigurationList is a list of MaintenanceConfiguration objects.
+// +kubebuilder:object:root=true
+type MaintenanceConfigurationList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []MaintenanceConfiguration `json:"items"`
 }
