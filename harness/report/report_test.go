@@ -174,7 +174,7 @@ func TestStoryTellsErrorsWithoutAFlood(t *testing.T) {
 	reporttest.Extend(run, logLine("op", "I0101 00:00:01.000000 1 a.go:1] no error here"), logLine("op", `{"level":"info","error":null}`))
 	for _, line := range []string{
 		"E0101 00:00:01.000000 1 a.go:1] klog", "E0101 00:00:02.000000 1 a.go:1] klog", "2026-01-01T00:00:00Z\tERROR\tzap",
-		`{"level":"error","msg":"json"}`, "time=now level=ERROR msg=slog", "panic: go", "error: one too many",
+		`{"level":"error","msg":"json"}`, "time=now level=ERROR msg=slog", "panic: go", "flag provided but not defined: -x",
 	} {
 		reporttest.Extend(run, logLine("op", line))
 	}
@@ -219,13 +219,15 @@ func TestGaps(t *testing.T) {
 func TestRecord(t *testing.T) {
 	got, _ := json.Marshal(reporttest.Run().Record())
 	same(t, string(got), `{"scenario":"twice","seed":7,"passed":false,"digest":"d1","steps":19,"virtualSeconds":180,"wallSeconds":1,`+
-		`"armRequests":4,"kubeRequests":4,"writeOrder":"w1","violation":{"invariant":"created-once","message":"virtualMachineScaleSets/workers was created twice"}}`)
+		`"armRequests":4,"kubeRequests":4,"writeOrder":"w1",`+
+		`"violation":{"invariant":"created-once","message":"virtualMachineScaleSets/workers was created twice"}}`)
 }
 
 func TestChanges(t *testing.T) {
 	e := reporttest.Write("Machine", "machines", "m",
 		`{"metadata":{"resourceVersion":"1","finalizers":["a"]},"status":{"conditions":[{"type":"Ready","status":"False"}],"old":1}}`,
-		`{"metadata":{"resourceVersion":"2","finalizers":["a","b"]},"status":{"conditions":[{"type":"Paused"},{"type":"Ready","status":"True"}]}}`)
+		`{"metadata":{"resourceVersion":"2","finalizers":["a","b"]},`+
+			`"status":{"conditions":[{"type":"Paused"},{"type":"Ready","status":"True"}]}}`)
 	var got []string
 	for _, change := range describe.Changes(e, new(redact.Redactor)) {
 		got = append(got, change.Path+" "+string(change.Before)+" -> "+string(change.After)+"\n")
@@ -297,7 +299,8 @@ func TestJUnit(t *testing.T) {
 	if err != nil || xml.Unmarshal(document.Bytes(), &parsed) != nil || !slices.Equal(parsed.Failures, []string{reporttest.Markup}) {
 		t.Errorf("error %v, failures %q", err, parsed.Failures)
 	}
-	if want := `<testsuite name="suite" tests="4" failures="1" errors="1" skipped="1" time="1.500">`; !strings.Contains(document.String(), want) {
+	const want = `<testsuite name="suite" tests="4" failures="1" errors="1" skipped="1" time="1.500">`
+	if !strings.Contains(document.String(), want) {
 		t.Errorf("no %s in\n%s", want, &document)
 	}
 }

@@ -79,7 +79,11 @@ func (r *Run) WriteSummary(w io.Writer) error {
 	usage := Measure(r.Trace)
 	row("ARM requests\t%d%s", usage.ARMRequests, byMethod(usage.ARM))
 	row("Throttled (429)\t%d", usage.Throttled)
-	row("Kubernetes\t%d requests, %d reconciles", usage.KubeRequests, usage.Reconciles)
+	if usage.Reconciles == 0 { // programs report none
+		row("Kubernetes\t%d requests", usage.KubeRequests)
+	} else {
+		row("Kubernetes\t%d requests, %d reconciles", usage.KubeRequests, usage.Reconciles)
+	}
 	if r.RealAzure {
 		row("Wall time\t%s", format.Span(r.Wall))
 		return table.Flush()

@@ -56,8 +56,9 @@ func Ends(e trace.Event) bool {
 	return e.Kind == trace.KindProcess && (e.Verb == trace.VerbCrash || e.Verb == trace.VerbExit)
 }
 
-// errorLine matches an error as klog, zap, slog, logrus and the Go runtime write it.
+// errorLine matches an error as klog, zap, slog, logrus, package flag and the Go runtime write it.
 var errorLine = regexp.MustCompile(`^[EF]\d{4} |^(?:panic|fatal error|[Ee]rror): |^(?:\S+\s+){0,2}(?:ERROR|FATAL|PANIC)\b|` +
+	`^(?:flag provided but not defined|unknown flag|invalid (?:value|argument) ")|` +
 	`(?i:\b(?:level|severity)"?[=:] ?"?(?:error|fatal|panic)\b)`)
 
 // FailedPoll reports whether e is a poll whose answer is that an operation failed.

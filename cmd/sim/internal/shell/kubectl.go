@@ -54,7 +54,8 @@ func (c *call) serveRead(clusters []*harness.Cluster) bool {
 		return false
 	}
 	if info, err := requestParser.NewRequestInfo(c.request); err == nil && info.Verb == "watch" {
-		c.answered <- refusal(apierrors.NewBadRequest("time stands still in the shell, so there is nothing to watch or wait for; use --wait=false"))
+		const reason = "time stands still in the shell, so there is nothing to watch or wait for; use --wait=false"
+		c.answered <- refusal(apierrors.NewBadRequest(reason))
 	} else {
 		c.answered <- c.look(clusters, c.request.URL.RequestURI(), c.request.Header.Get("Accept"))
 	}

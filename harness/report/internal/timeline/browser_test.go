@@ -82,7 +82,8 @@ func TestBrowserFailedOperation(t *testing.T) {
 	if strings.Contains(b.text("nav"), "no logs") {
 		t.Error("a page with logs says that it has none")
 	}
-	poll := b.eval(`[...document.querySelectorAll("#causes .arm.failed span")].findLast(s => s.innerText.startsWith("GET operations/"))?.innerText`).Str
+	poll := b.eval(`[...document.querySelectorAll("#causes .arm.failed span")]
+		.findLast(s => s.innerText.startsWith("GET operations/"))?.innerText`).Str
 	told := regexp.MustCompile(`^GET operations/(\S+) 200 Failed (\w+)$`).FindStringSubmatch(poll)
 	if told == nil {
 		t.Fatalf("the causes lack the poll that told of the failure:\n%s", b.text("#causes"))

@@ -141,7 +141,7 @@ func (b *browser) receive() gjson.Result {
 func (b *browser) eval(expression string) gjson.Result {
 	b.t.Helper()
 	return b.call("Runtime.evaluate", params{
-		"expression":   fmt.Sprintf("new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn))).then(() => (%s))", expression),
+		"expression":   "new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn))).then(() => (" + expression + "))",
 		"awaitPromise": true, "returnByValue": true,
 	}).Get("result.value")
 }
@@ -157,7 +157,8 @@ func (b *browser) click(selector string) {
 }
 
 func middleOf(selector string) string {
-	return fmt.Sprintf("(box => [box.x + box.width / 2, box.y + box.height / 2])(document.querySelector(%q).getBoundingClientRect())", selector)
+	const middle = "box => [box.x + box.width / 2, box.y + box.height / 2]"
+	return fmt.Sprintf("(%s)(document.querySelector(%q).getBoundingClientRect())", middle, selector)
 }
 
 // drag takes an element by its middle, and moves the mouse so far.

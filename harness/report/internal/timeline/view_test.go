@@ -12,7 +12,8 @@ import (
 )
 
 // view is all that an address must restore.
-const view = `JSON.stringify([picked, filter.value, all.checked, chart.from.toFixed(3), chart.to.toFixed(3), listed, byId("detail").innerText])`
+const view = `JSON.stringify([picked, filter.value, all.checked, chart.from.toFixed(3), chart.to.toFixed(3),
+	listed, byId("detail").innerText])`
 
 func TestBrowserAddressHoldsTheView(t *testing.T) {
 	b := openRun(t, reporttest.Run())
@@ -24,7 +25,7 @@ func TestBrowserAddressHoldsTheView(t *testing.T) {
 		func() { b.click("#zoom-in") },
 		func() { b.drag("canvas", -100, 0) },
 		func() { b.press("ArrowDown"); b.press("ArrowDown") },
-		func() { b.click("#detail .row.log") },
+		func() { b.typeInto("#goto", "12"); b.press("Enter") },
 	} {
 		change()
 		if now := b.eval(view).Str; now == views[len(views)-1] {
@@ -159,7 +160,8 @@ func TestBrowserPanesFitASmallScreenAndResize(t *testing.T) {
 const leastContrast = `{
 	const light = color => color.match(/[\d.]+/g).slice(0, 3).map(c => (c /= 255) <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4)
 		.reduce((sum, c, i) => sum + c * [0.2126, 0.7152, 0.0722][i], 0.05);
-	const behind = node => (color => color === "rgba(0, 0, 0, 0)" ? behind(node.parentElement) : color)(getComputedStyle(node).backgroundColor);
+	const behind = node => (color => color === "rgba(0, 0, 0, 0)" ? behind(node.parentElement) : color)(
+		getComputedStyle(node).backgroundColor);
 	return Math.min(...[...document.querySelectorAll(".row > *, #legend span, h2")].map(node => {
 		const ratio = light(getComputedStyle(node).color) / light(behind(node));
 		return Math.max(ratio, 1 / ratio);
