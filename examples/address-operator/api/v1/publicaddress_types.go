@@ -20,9 +20,7 @@ type PublicAddress struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
-	// Spec is what is asked for.
 	Spec PublicAddressSpec `json:"spec"`
-	// Status is what was last observed.
 	// +optional
 	Status PublicAddressStatus `json:"status,omitzero"`
 }
@@ -59,7 +57,6 @@ type PublicAddressList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitzero"`
 
-	// Items are the objects of the list.
 	Items []PublicAddress `json:"items"`
 }
 
