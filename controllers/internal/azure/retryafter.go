@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/azsim/azsim/controllers/defect"
 	"github.com/azsim/azsim/controllers/internal/requeue"
+	"github.com/azsim/azsim/internal/retryafter"
 )
 
 // throttledWait is the wait after a 429 that names none.
@@ -130,14 +130,7 @@ func held(wait time.Duration) error {
 	return &requeue.Pending{After: wait, Reason: "Azure asked for a pause between requests", Held: true}
 }
 
-// retryAfter reads the header in both its forms. It is zero if absent, malformed or past.
+// retryAfter returns the wait that a reply asks for, or zero.
 func retryAfter(response *http.Response) time.Duration {
-	value := response.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseInt(value, 10, 32); err == nil {
-		return max(time.Duration(seconds)*time.Second, 0)
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return max(time.Until(at), 0)
-	}
-	return 0
+	return retryafter.Of(response.Header, time.Now())
 }
