@@ -35,7 +35,7 @@ func connect(config Config, options Options) (*armcompute.ClientFactory, error) 
 	client.Retry.MaxRetries = -1
 	client.DisableRPRegistration = true
 	client.PerCallPolicies = append([]policy.Policy{&throttleGate{until: map[string]time.Time{}}}, client.PerCallPolicies...)
-	return armcompute.NewClientFactory(config.SubscriptionID, serialCredential{newTurn(), credential}, client)
+	return armcompute.NewClientFactory(config.SubscriptionID, serialCredential{newLock(), credential}, client)
 }
 
 // A throttledError is a 429, or a request that was not sent because of one.

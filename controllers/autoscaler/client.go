@@ -48,7 +48,7 @@ type Client struct {
 	lifetime context.Context // bounds background waits
 
 	// caches guards the fields below and the caches of every ScaleSet.
-	caches     turn
+	caches     lock
 	models     map[string]*armcompute.VirtualMachineScaleSet // by lower-case name
 	listExpiry time.Time
 	sets       map[string]*ScaleSet                 // by lower-case name
@@ -67,7 +67,7 @@ func New(ctx context.Context, config Config, options Options) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{
-		config: config, options: options, compute: compute, lifetime: ctx, caches: newTurn(),
+		config: config, options: options, compute: compute, lifetime: ctx, caches: newLock(),
 		sets: map[string]*ScaleSet{}, sizes: map[string][]*armcompute.ResourceSKU{},
 	}
 	for _, group := range options.Groups {
@@ -159,7 +159,7 @@ func (c *Client) discover() {
 }
 
 func (c *Client) manage(group Group) *ScaleSet {
-	set := &ScaleSet{client: c, name: group.Name, submissions: newTurn(), leaving: map[string]bool{}}
+	set := &ScaleSet{client: c, name: group.Name, submissions: newLock(), leaving: map[string]bool{}}
 	set.group.Store(&group)
 	c.sets[strings.ToLower(group.Name)] = set
 	return set

@@ -69,14 +69,14 @@ func login(config Config, options Options, transport azcore.ClientOptions) (azco
 // serialCredential lets one caller at a time into a credential. azidentity
 // holds a mutex while it logs in, and a wait for a mutex stops a virtual clock.
 type serialCredential struct {
-	turn       turn
+	lock       lock
 	credential azcore.TokenCredential
 }
 
 func (c serialCredential) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
-	if err := c.turn.take(ctx); err != nil {
+	if err := c.lock.take(ctx); err != nil {
 		return azcore.AccessToken{}, err
 	}
-	defer c.turn.release()
+	defer c.lock.release()
 	return c.credential.GetToken(ctx, options)
 }

@@ -20,9 +20,9 @@ type ScaleSet struct {
 
 	// submissions is held from a write's checks until the caches show the
 	// write. It is taken before the client's caches.
-	submissions turn
+	submissions lock
 
-	// The client's caches turn guards the rest. A model is replaced, never changed.
+	// The client's lock named caches guards the rest. A model is replaced, never changed.
 	model           *armcompute.VirtualMachineScaleSet
 	size            int
 	sizeExpiry      time.Time
