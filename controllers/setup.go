@@ -28,11 +28,15 @@ import (
 
 // Options configures the provider. Credential and Workloads are required.
 type Options struct {
+	// Credential logs in for each identity. It is required.
 	Credential    credential.Factory
 	ClientOptions *arm.ClientOptions // nil means the public cloud
-	Workloads     Workloads
-	Intervals     Intervals
-	Defects       defect.Set
+	// Workloads reads the Nodes of workload clusters.
+	Workloads Workloads
+	// Intervals are the provider's timers.
+	Intervals Intervals
+	// Defects are the historical bugs to put back. The zero value has none.
+	Defects defect.Set
 	// ASOManaged adds the controllers of the AzureASOManaged kinds, as upstream's feature gate ASOAPI does.
 	ASOManaged bool
 }

@@ -24,11 +24,13 @@ import (
 
 // Options configures the operator. Credential is required.
 type Options struct {
+	// Credential logs in for each identity. It is required.
 	Credential    credential.Factory
 	ClientOptions *arm.ClientOptions // nil means the public cloud
 	Poll          time.Duration      // wait before an operation is polled again; zero means 10s
 	Resync        time.Duration      // wait before a ready object is compared with Azure again; zero means 10m
-	Defects       defect.Set
+	// Defects are the historical bugs to put back. The zero value has none.
+	Defects defect.Set
 	// Subscription is that of a resource group whose spec and credential name none.
 	Subscription string
 	// Maintenance adds the controller of MaintenanceConfigurations, which few clusters have.

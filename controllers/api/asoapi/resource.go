@@ -50,7 +50,9 @@ type Object interface {
 
 // Resource is the spec and status of an ASO object.
 type Resource struct {
-	Spec   Spec   `json:"spec"`
+	// Spec is what is asked for.
+	Spec Spec `json:"spec"`
+	// Status is what was last observed.
 	Status Status `json:"status,omitempty,omitzero"`
 }
 
@@ -89,14 +91,20 @@ type Owner struct {
 
 // Document is a resource as ARM writes it.
 type Document struct {
-	Location string            `json:"location,omitempty"`
-	Tags     map[string]string `json:"tags,omitempty"`
+	// Location is the Azure region, such as "eastus".
+	Location string `json:"location,omitempty"`
+	// Tags are the resource's tags.
+	Tags map[string]string `json:"tags,omitempty"`
+	// ExtendedLocation is that member of the ARM document.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	ExtendedLocation *runtime.RawExtension `json:"extendedLocation,omitempty"`
+	// SKU is that member of the ARM document.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	SKU *runtime.RawExtension `json:"sku,omitempty"`
+	// Identity is that member of the ARM document.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Identity *runtime.RawExtension `json:"identity,omitempty"`
+	// Properties is that member of the ARM document.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Properties *runtime.RawExtension `json:"properties,omitempty"`
 }
@@ -104,8 +112,10 @@ type Document struct {
 // Status is the resource as the operator last read it.
 // +kubebuilder:pruning:PreserveUnknownFields
 type Status struct {
-	ID         string `json:"id,omitempty"`
-	Document   `json:",inline"`
+	// ID is the resource's ARM ID.
+	ID       string `json:"id,omitempty"`
+	Document `json:",inline"`
+	// Conditions holds the condition Ready.
 	Conditions []Condition `json:"conditions,omitempty"`
 	// AppliedGeneration is the generation whose spec ARM last carried out.
 	AppliedGeneration int64 `json:"appliedGeneration,omitempty"`
@@ -119,6 +129,7 @@ type Status struct {
 
 // Operation is a running ARM operation.
 type Operation struct {
+	// Method is the HTTP method that started the operation.
 	Method string `json:"method"`
 	// ResumeToken is the SDK poller's resume token in URL-safe base64.
 	ResumeToken string `json:"resumeToken"`
@@ -128,13 +139,18 @@ type Operation struct {
 
 // Condition is the state of an object. Its only type is Ready.
 type Condition struct {
-	Type   string `json:"type"`
+	// Type is Ready.
+	Type string `json:"type"`
+	// Status is True or False.
 	Status string `json:"status"`
 	// Severity is Info, Warning or, when trying again is unlikely to help, Error.
-	Severity           string `json:"severity,omitempty"`
-	Reason             string `json:"reason"`
-	Message            string `json:"message,omitempty"`
-	ObservedGeneration int64  `json:"observedGeneration,omitempty"`
+	Severity string `json:"severity,omitempty"`
+	// Reason is one word, such as the code of ARM's error.
+	Reason string `json:"reason"`
+	// Message explains Reason.
+	Message string `json:"message,omitempty"`
+	// ObservedGeneration is the generation that the condition is about.
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// LastTransitionTime is when Status last changed.
 	// +nullable
 	LastTransitionTime metav1.Time `json:"lastTransitionTime,omitempty,omitzero"`

@@ -61,9 +61,12 @@ type Progress struct {
 // Future is a running ARM operation, stored so that a later reconcile can resume it.
 type Future struct {
 	// Type is the HTTP method that started the operation.
-	Type          string `json:"type"`
-	ServiceName   string `json:"serviceName"`
-	Name          string `json:"name"`
+	Type string `json:"type"`
+	// ServiceName names the step that started the operation.
+	ServiceName string `json:"serviceName"`
+	// Name is that of the resource.
+	Name string `json:"name"`
+	// ResourceGroup is that of the resource.
 	ResourceGroup string `json:"resourceGroup,omitempty"`
 	// Data is the SDK poller's resume token in URL-safe base64.
 	Data string `json:"data"`
@@ -71,7 +74,9 @@ type Future struct {
 
 // ExtendedLocation is an edge zone.
 type ExtendedLocation struct {
+	// Name is that of the edge zone.
 	Name string `json:"name"`
+	// Type is EdgeZone.
 	// +kubebuilder:validation:Enum=EdgeZone
 	Type string `json:"type"`
 }
@@ -83,6 +88,7 @@ type IdentityReference struct {
 	APIVersion string `json:"apiVersion,omitempty"`
 	// +kubebuilder:validation:Enum=AzureClusterIdentity
 	Kind string `json:"kind,omitempty"`
+	// Name is that of the AzureClusterIdentity.
 	Name string `json:"name"`
 	// Namespace defaults to that of the referring object.
 	Namespace string `json:"namespace,omitempty"`

@@ -41,7 +41,8 @@ type ManagedCluster struct {
 type ManagedClusterList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []ManagedCluster `json:"items"`
+	// Items are the objects of the list.
+	Items []ManagedCluster `json:"items"`
 }
 
 // ManagedClustersAgentPool stands for an agent pool of an AKS cluster.
@@ -59,7 +60,8 @@ type ManagedClustersAgentPool struct {
 type ManagedClustersAgentPoolList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []ManagedClustersAgentPool `json:"items"`
+	// Items are the objects of the list.
+	Items []ManagedClustersAgentPool `json:"items"`
 }
 
 // MaintenanceConfiguration stands for a maintenance window of an AKS cluster.
@@ -77,5 +79,6 @@ type MaintenanceConfiguration struct {
 type MaintenanceConfigurationList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []MaintenanceConfiguration `json:"items"`
+	// Items are the objects of the list.
+	Items []MaintenanceConfiguration `json:"items"`
 }
