@@ -29,16 +29,21 @@ func TestDefault(t *testing.T) {
 		{"AzureCluster", clusterBase, "networkSpec.subnets.#.name", `["c-controlplane-subnet","c-node-subnet"]`},
 		{"AzureCluster", clusterBase, "networkSpec.subnets.1.natGateway.ip.name", "pip-c-node-natgw-1"},
 		{"AzureCluster", clusterBase, "networkSpec.nodeOutboundLB", ""},
-		{"AzureCluster", clusterBase + ", networkSpec: {apiServerLB: {type: Internal}}", "networkSpec.apiServerLB.frontendIPs.0.privateIP", "10.0.0.100"},
-		{"AzureCluster", clusterBase + `, networkSpec: {subnets: [{role: node, cidrBlocks: [10.1.0.0/16, "fd00::/64"]}]}`, "networkSpec.nodeOutboundLB.name", "c"},
+		{"AzureCluster", clusterBase + ", networkSpec: {apiServerLB: {type: Internal}}",
+			"networkSpec.apiServerLB.frontendIPs.0.privateIP", "10.0.0.100"},
+		{"AzureCluster", clusterBase + `, networkSpec: {subnets: [{role: node, cidrBlocks: [10.1.0.0/16, "fd00::/64"]}]}`,
+			"networkSpec.nodeOutboundLB.name", "c"},
 		{"AzureMachine", "vmSize: s, osDisk: {}, dataDisks: [{nameSuffix: a}, {nameSuffix: b, lun: 0}]", "dataDisks.#.lun", "[1,0]"},
-		{"AzureMachine", "vmSize: s, osDisk: {diffDiskSettings: {option: Local}}, spotVMOptions: {}", "spotVMOptions.evictionPolicy", "Delete"},
+		{"AzureMachine", "vmSize: s, osDisk: {diffDiskSettings: {option: Local}}, spotVMOptions: {}",
+			"spotVMOptions.evictionPolicy", "Delete"},
 		{"AzureMachinePool", poolBase, "strategy.rollingUpdate", `{"deletePolicy":"Oldest","maxSurge":1,"maxUnavailable":0}`},
 
 		// Fields that the provider does not act on are kept, in lists too.
 		{"AzureCluster", clusterBase + ", azureEnvironment: AzurePublicCloud", "azureEnvironment", "AzurePublicCloud"},
-		{"AzureCluster", clusterBase + ", networkSpec: {subnets: [{role: node, serviceEndpoints: [{service: x}]}]}", "networkSpec.subnets.0.serviceEndpoints.0.service", "x"},
-		{"AzureMachinePool", "location: l, template: {vmSize: s, osDisk: {}, terminateNotificationTimeout: 7}", "template.terminateNotificationTimeout", "7"},
+		{"AzureCluster", clusterBase + ", networkSpec: {subnets: [{role: node, serviceEndpoints: [{service: x}]}]}",
+			"networkSpec.subnets.0.serviceEndpoints.0.service", "x"},
+		{"AzureMachinePool", "location: l, template: {vmSize: s, osDisk: {}, terminateNotificationTimeout: 7}",
+			"template.terminateNotificationTimeout", "7"},
 	} {
 		u := object(t, test.kind, test.spec)
 		for _, pass := range []string{"once", "twice"} {
@@ -66,7 +71,8 @@ func TestValidate(t *testing.T) {
 		{"AzureMachinePool", poolBase + ", strategy: {rollingUpdate: {maxSurge: 0}}", "", "spec.strategy.rollingUpdate.maxUnavailable"},
 		{"AzureMachinePool", poolBase + ", strategy: {rollingUpdate: {maxSurge: many}}", "", "spec.strategy.rollingUpdate.maxSurge"},
 		{"AzureMachinePool", poolBase + ", orchestrationMode: Flexible", poolBase, "spec.orchestrationMode"},
-		{"AzureMachinePool", "location: l, template: {vmSize: s, osDisk: {osType: Windows}}", "location: l, template: {vmSize: s, osDisk: {}}", "spec.template.osDisk.osType"},
+		{"AzureMachinePool", "location: l, template: {vmSize: s, osDisk: {osType: Windows}}",
+			"location: l, template: {vmSize: s, osDisk: {}}", "spec.template.osDisk.osType"},
 	} {
 		var old *unstructured.Unstructured
 		if test.old != "" {

@@ -160,7 +160,8 @@ func TestNeedsFakeNamesTheFirstLineThatDoes(t *testing.T) {
 		t.Errorf("%v was said to need the fake", line)
 	}
 	for _, text := range []string{"fault fail PUT", "outside delete disks", "await operation", "try show buckets"} {
-		if line, _ := parse(t, "advance 1s\n"+text+"\noutside evict virtualMachines", nil).NeedsFake(); line.Number != 2 || line.Text != text {
+		if line, _ := parse(t, "advance 1s\n"+text+"\noutside evict virtualMachines", nil).NeedsFake(); line.Number != 2 ||
+			line.Text != text {
 			t.Errorf("NeedsFake() = %v; want line 2, %s", line, text)
 		}
 	}
@@ -169,7 +170,9 @@ func TestNeedsFakeNamesTheFirstLineThatDoes(t *testing.T) {
 func TestScriptStandsAlone(t *testing.T) {
 	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: '${SECRET_NAME}'}\nstringData: {value: '${CLIENT_SECRET}'}\n"
 	const text = "seed 7\napply pool.yaml\napply a.yaml\n-- a.yaml --\n" + configMap + "---\n" + secret
-	saved := string(parse(t, text, map[string]string{"NAME": "one", "SECRET_NAME": "login", "CLIENT_SECRET": "hunter2", "POOL": "unseen"}).Script())
+	saved := string(parse(t, text, map[string]string{
+		"NAME": "one", "SECRET_NAME": "login", "CLIENT_SECRET": "hunter2", "POOL": "unseen",
+	}).Script())
 	if strings.Contains(saved, "hunter2") {
 		t.Errorf("a secret was saved:\n%s", saved)
 	}

@@ -143,7 +143,8 @@ func (l Loader) Load(nameOrPath string) (*Scenario, error) {
 		return l.loadTogether(paths)
 	}
 	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(nameOrPath, "./"+string(os.PathSeparator)) {
-		return nil, input.Errorf("", 0, "unknown scenario %q (sim list shows the catalog)%s", nameOrPath, input.Suggest(nameOrPath, Names()))
+		return nil, input.Errorf("", 0, "unknown scenario %q (sim list shows the catalog)%s",
+			nameOrPath, input.Suggest(nameOrPath, Names()))
 	}
 	if err != nil {
 		return nil, err

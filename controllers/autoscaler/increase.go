@@ -113,7 +113,8 @@ func (s *ScaleSet) submitResize(ctx context.Context, model *armcompute.VirtualMa
 	ctx, cancel := resize.submitting(ctx)
 	defer cancel()
 	var err error
-	resize.poller, err = s.client.compute.NewVirtualMachineScaleSetsClient().BeginCreateOrUpdate(ctx, s.client.config.ResourceGroup, s.name, body, &options)
+	resize.poller, err = s.client.compute.NewVirtualMachineScaleSetsClient().BeginCreateOrUpdate(ctx,
+		s.client.config.ResourceGroup, s.name, body, &options)
 	return resize, err
 }
 

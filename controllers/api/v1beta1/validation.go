@@ -44,7 +44,8 @@ func (o *AzureCluster) Validate(old *AzureCluster) field.ErrorList {
 		p.immutable(specPath.Child("location"), o.Spec.Location, old.Spec.Location)
 		p.immutable(specPath.Child("subscriptionID"), o.Spec.SubscriptionID, old.Spec.SubscriptionID)
 		p.immutable(specPath.Child("resourceGroup"), o.Spec.ResourceGroup, old.Spec.ResourceGroup)
-		p.check(o.hasControlPlane() == old.hasControlPlane(), specPath.Child("controlPlaneEnabled"), o.hasControlPlane(), "cannot be changed")
+		p.check(o.hasControlPlane() == old.hasControlPlane(),
+			specPath.Child("controlPlaneEnabled"), o.hasControlPlane(), "cannot be changed")
 		if now, before := o.Spec.NetworkSpec.APIServerLB, old.Spec.NetworkSpec.APIServerLB; now != nil && before != nil {
 			p.immutable(specPath.Child("networkSpec", "apiServerLB", "type"), string(now.Type), string(before.Type))
 		}
@@ -147,7 +148,8 @@ func (p *problems) virtualMachine(path *field.Path, vm *VirtualMachine) {
 	if image := vm.Image; image != nil {
 		ways := []bool{image.ID != "", image.Marketplace != nil, image.ComputeGallery != nil, image.SharedGallery != nil}
 		given := len(slices.DeleteFunc(ways, func(given bool) bool { return !given }))
-		p.check(given == 1, path.Child("image"), field.OmitValueType{}, "needs exactly one of id, marketplace, computeGallery and sharedGallery")
+		p.check(given == 1, path.Child("image"), field.OmitValueType{},
+			"needs exactly one of id, marketplace, computeGallery and sharedGallery")
 	}
 	for i, disk := range vm.DataDisks {
 		at, earlier := path.Child("dataDisks").Index(i), vm.DataDisks[:i]

@@ -25,7 +25,8 @@ func (c *controlPlane) writeKubeconfig(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the kubeconfig from AKS: %w", err)
 	}
-	if err := c.WriteSecret(ctx, secret.Name(c.Cluster.Name, secret.ClusterCA), map[string][]byte{secret.TLSCrtDataName: append([]byte{}, config.CAData...)}); err != nil {
+	if err := c.WriteSecret(ctx, secret.Name(c.Cluster.Name, secret.ClusterCA),
+		map[string][]byte{secret.TLSCrtDataName: append([]byte{}, config.CAData...)}); err != nil {
 		return err
 	}
 	return c.WriteSecret(ctx, name, map[string][]byte{secret.KubeconfigDataName: kubeconfig})

@@ -90,7 +90,9 @@ type poolProperties struct {
 
 // clusterResource names the AKS cluster of a control plane. It has no model yet.
 func clusterResource(plane *infrav1.AzureManagedControlPlane) asoclient.Resource {
-	return asoclient.Resource{Kind: asokind.ManagedCluster, Name: plane.Name, OwnerID: azure.GroupID(plane.Spec.SubscriptionID, plane.Spec.ResourceGroupName)}
+	return asoclient.Resource{
+		Kind: asokind.ManagedCluster, Name: plane.Name, OwnerID: azure.GroupID(plane.Spec.SubscriptionID, plane.Spec.ResourceGroupName),
+	}
 }
 
 func clusterID(plane *infrav1.AzureManagedControlPlane) string {
@@ -153,7 +155,9 @@ func newNetworkProfile(plugin string, network clusterv1.ClusterNetwork) (network
 	return profile, nil
 }
 
-func newPoolProperties(plane *infrav1.AzureManagedControlPlane, owner *clusterv1.MachinePool, pool *infrav1.AzureManagedMachinePool) poolProperties {
+func newPoolProperties(
+	plane *infrav1.AzureManagedControlPlane, owner *clusterv1.MachinePool, pool *infrav1.AzureManagedMachinePool,
+) poolProperties {
 	spec := pool.Spec
 	properties := poolProperties{
 		Type: "VirtualMachineScaleSets", Mode: spec.Mode, VMSize: spec.SKU, OSType: spec.OSType, OSDiskSizeGB: spec.OSDiskSizeGB,

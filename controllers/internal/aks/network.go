@@ -39,7 +39,9 @@ func (c *controlPlane) applyNetwork(ctx context.Context) error {
 		Kind: asokind.VirtualNetwork, Name: vnet.Name, OwnerID: azure.GroupID(spec.SubscriptionID, vnet.ResourceGroup),
 		Model: armnetwork.VirtualNetwork{
 			Location: &spec.Location, Tags: c.tags(vnet.Name),
-			Properties: &armnetwork.VirtualNetworkPropertiesFormat{AddressSpace: &armnetwork.AddressSpace{AddressPrefixes: []*string{&vnet.CIDRBlock}}},
+			Properties: &armnetwork.VirtualNetworkPropertiesFormat{
+				AddressSpace: &armnetwork.AddressSpace{AddressPrefixes: []*string{&vnet.CIDRBlock}},
+			},
 		},
 	})
 	c.ownsNetwork = err == nil && azure.Owned(object.GetResource().Status.Tags, c.Cluster.Name)

@@ -86,7 +86,9 @@ func reconcilePool(ctx context.Context, pass *loop.Pass, pool *infrav1.AzureMana
 }
 
 func (p *agentPool) resource() asoclient.Resource {
-	return asoclient.Resource{Kind: asokind.AgentPool, Name: p.pool.Spec.Name, Prefix: p.plane.Name, OwnerID: clusterID(p.plane), Adopt: p.ownsCluster}
+	return asoclient.Resource{
+		Kind: asokind.AgentPool, Name: p.pool.Spec.Name, Prefix: p.plane.Name, OwnerID: clusterID(p.plane), Adopt: p.ownsCluster,
+	}
 }
 
 func (p *agentPool) apply(ctx context.Context) error {

@@ -87,7 +87,9 @@ func (c cluster) balancerProperties(lb balancer) *armnetwork.LoadBalancerPropert
 		return &armnetwork.SubResource{ID: new(id + "/" + kind + "/" + name)}
 	}
 	pool := part("backendAddressPools", lb.BackendPool.Name)
-	properties := &armnetwork.LoadBalancerPropertiesFormat{BackendAddressPools: []*armnetwork.BackendAddressPool{{Name: &lb.BackendPool.Name}}}
+	properties := &armnetwork.LoadBalancerPropertiesFormat{
+		BackendAddressPools: []*armnetwork.BackendAddressPool{{Name: &lb.BackendPool.Name}},
+	}
 	var frontends []*armnetwork.SubResource
 	for _, frontend := range lb.FrontendIPs {
 		properties.FrontendIPConfigurations = append(properties.FrontendIPConfigurations, c.frontend(lb, frontend))
@@ -97,10 +99,11 @@ func (c cluster) balancerProperties(lb balancer) *armnetwork.LoadBalancerPropert
 		return properties
 	}
 	if lb.Type == infrav1.Public {
-		properties.OutboundRules = []*armnetwork.OutboundRule{{Name: new("OutboundNATAllProtocols"), Properties: &armnetwork.OutboundRulePropertiesFormat{
-			Protocol: new(armnetwork.LoadBalancerOutboundRuleProtocolAll), IdleTimeoutInMinutes: lb.IdleTimeoutInMinutes,
-			FrontendIPConfigurations: frontends, BackendAddressPool: pool,
-		}}}
+		properties.OutboundRules = []*armnetwork.OutboundRule{{Name: new("OutboundNATAllProtocols"),
+			Properties: &armnetwork.OutboundRulePropertiesFormat{
+				Protocol: new(armnetwork.LoadBalancerOutboundRuleProtocolAll), IdleTimeoutInMinutes: lb.IdleTimeoutInMinutes,
+				FrontendIPConfigurations: frontends, BackendAddressPool: pool,
+			}}}
 	}
 	if lb.role == roleAPIServer {
 		const probe = "HTTPSProbe"
@@ -136,7 +139,8 @@ func (c cluster) frontend(lb balancer, frontend infrav1.FrontendIP) *armnetwork.
 			config.Zones = to.SliceOfPtrs(lb.AvailabilityZones...)
 		}
 		if frontend.PrivateIP != "" {
-			properties.PrivateIPAddress, properties.PrivateIPAllocationMethod = &frontend.PrivateIP, new(armnetwork.IPAllocationMethodStatic)
+			properties.PrivateIPAddress, properties.PrivateIPAllocationMethod = &frontend.PrivateIP,
+				new(armnetwork.IPAllocationMethodStatic)
 		}
 	}
 	return config

@@ -112,7 +112,8 @@ func (c cluster) reconcileSubnets(ctx context.Context) error {
 		return err
 	}
 	// What has left the spec may still be in use by a later step, which must be let run.
-	err = requeue.Worst(asoclient.Prune(ctx, c.Pass, asokind.Subnet, wanted), asoclient.Prune(ctx, c.Pass, asokind.NatGateway, c.natGateways()))
+	err = requeue.Worst(asoclient.Prune(ctx, c.Pass, asokind.Subnet, wanted),
+		asoclient.Prune(ctx, c.Pass, asokind.NatGateway, c.natGateways()))
 	if _, pending := requeue.AsPending(err); pending {
 		return nil
 	}
@@ -149,7 +150,9 @@ func (c cluster) routeTables() []async.Resource[armnetwork.RouteTable] {
 			Target: async.Target{Service: "routetables", ID: c.NetworkID("routeTables", subnet.RouteTable.Name)},
 			Tags:   tags,
 			Create: func() (*armnetwork.RouteTable, error) {
-				return &armnetwork.RouteTable{Location: c.location(), Tags: azure.ModelTags(tags), Properties: &armnetwork.RouteTablePropertiesFormat{}}, nil
+				return &armnetwork.RouteTable{
+					Location: c.location(), Tags: azure.ModelTags(tags), Properties: &armnetwork.RouteTablePropertiesFormat{},
+				}, nil
 			},
 			// The routes are the cloud provider's, and must survive the repair of a failed table.
 			Update: func(*armnetwork.RouteTable) bool { return false },
@@ -241,16 +244,19 @@ func (c cluster) privateEndpoints() []asoclient.Resource {
 		for _, endpoint := range subnet.PrivateEndpoints {
 			properties := &armnetwork.PrivateEndpointProperties{Subnet: &armnetwork.Subnet{ID: new(c.SubnetID(subnet.Name))}}
 			for _, connection := range endpoint.PrivateLinkServiceConnections {
-				properties.PrivateLinkServiceConnections = append(properties.PrivateLinkServiceConnections, &armnetwork.PrivateLinkServiceConnection{
-					Name: new(cmp.Or(connection.Name, endpoint.Name)),
-					Properties: &armnetwork.PrivateLinkServiceConnectionProperties{
-						PrivateLinkServiceID: &connection.PrivateLinkServiceID, GroupIDs: to.SliceOfPtrs(connection.GroupIDs...),
-					},
-				})
+				properties.PrivateLinkServiceConnections = append(properties.PrivateLinkServiceConnections,
+					&armnetwork.PrivateLinkServiceConnection{
+						Name: new(cmp.Or(connection.Name, endpoint.Name)),
+						Properties: &armnetwork.PrivateLinkServiceConnectionProperties{
+							PrivateLinkServiceID: &connection.PrivateLinkServiceID, GroupIDs: to.SliceOfPtrs(connection.GroupIDs...),
+						},
+					})
 			}
 			endpoints = append(endpoints, asoclient.Resource{
 				Kind: asokind.PrivateEndpoint, Name: endpoint.Name, OwnerID: c.GroupID(),
-				Model: armnetwork.PrivateEndpoint{Location: c.location(), Tags: azure.ModelTags(c.Tags(endpoint.Name, "")), Properties: properties},
+				Model: armnetwork.PrivateEndpoint{
+					Location: c.location(), Tags: azure.ModelTags(c.Tags(endpoint.Name, "")), Properties: properties,
+				},
 			})
 		}
 	}

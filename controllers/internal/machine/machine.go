@@ -73,11 +73,24 @@ func (m *machine) steps() []loop.Step {
 		{Condition: "PublicIPsReady", Skip: built || !m.spec.AllocatePublicIP, Reconcile: m.reconcilePublicIP, Delete: m.deletePublicIP},
 		{Condition: "InboundNATRulesReady", Skip: built || !m.hasNATRule(), Reconcile: m.reconcileNATRule, Delete: m.deleteNATRule},
 		{Condition: "NetworkInterfacesReady", Skip: built, Reconcile: m.reconcileInterfaces, Delete: m.deleteInterfaces},
-		{Condition: "AvailabilitySetReady", Skip: built || m.availabilitySetID() == "", Reconcile: m.reconcileAvailabilitySet, Delete: m.deleteAvailabilitySet},
-		{Condition: "DisksReady", Reconcile: func(context.Context) error { return nil }, Delete: m.deleteDisks}, // Azure makes them with the machine
-		{Condition: "VMRunning", Reconcile: m.reconcileVM, Delete: func(ctx context.Context) error { return m.Ops.Remove(ctx, m.vm, true) }},
-		{Condition: compute.RoleAssignmentReady, Skip: role == nil, Reconcile: func(ctx context.Context) error { return role.Assign(ctx, m.principal) }, Delete: role.Revoke},
-		{Condition: "BootstrapSucceeded", Skip: built || len(compute.Extensions(&m.spec.VirtualMachine)) == 0, Reconcile: m.reconcileExtensions},
+		{
+			Condition: "AvailabilitySetReady", Skip: built ||
+				m.availabilitySetID() == "", Reconcile: m.reconcileAvailabilitySet, Delete: m.deleteAvailabilitySet,
+		},
+		// Azure makes them with the machine
+		{Condition: "DisksReady", Reconcile: func(context.Context) error { return nil }, Delete: m.deleteDisks},
+		{
+			Condition: "VMRunning", Reconcile: m.reconcileVM,
+			Delete: func(ctx context.Context) error { return m.Ops.Remove(ctx, m.vm, true) },
+		},
+		{
+			Condition: compute.RoleAssignmentReady, Skip: role == nil,
+			Reconcile: func(ctx context.Context) error { return role.Assign(ctx, m.principal) }, Delete: role.Revoke,
+		},
+		{
+			Condition: "BootstrapSucceeded", Skip: built ||
+				len(compute.Extensions(&m.spec.VirtualMachine)) == 0, Reconcile: m.reconcileExtensions,
+		},
 	}
 }
 

@@ -105,7 +105,9 @@ func (m *machine) interfaces(ctx context.Context) []async.Resource[armnetwork.In
 	return resources
 }
 
-func (m *machine) newInterface(ctx context.Context, spec infrav1.NetworkInterface, primary bool, tags infrav1.Tags) (*armnetwork.Interface, error) {
+func (m *machine) newInterface(
+	ctx context.Context, spec infrav1.NetworkInterface, primary bool, tags infrav1.Tags,
+) (*armnetwork.Interface, error) {
 	size, err := compute.CheckSize(ctx, m.Scope, m.AzureCluster.Spec.Location, m.spec.VMSize)
 	if err != nil {
 		return nil, err
@@ -116,10 +118,11 @@ func (m *machine) newInterface(ctx context.Context, spec infrav1.NetworkInterfac
 	}
 	var configs []*armnetwork.InterfaceIPConfiguration
 	add := func(name string, version armnetwork.IPVersion) {
-		configs = append(configs, &armnetwork.InterfaceIPConfiguration{Name: &name, Properties: &armnetwork.InterfaceIPConfigurationPropertiesFormat{
-			Primary: new(len(configs) == 0), Subnet: &armnetwork.Subnet{ID: new(m.SubnetID(subnet.Name))},
-			PrivateIPAddressVersion: &version, PrivateIPAllocationMethod: new(armnetwork.IPAllocationMethodDynamic),
-		}})
+		configs = append(configs, &armnetwork.InterfaceIPConfiguration{Name: &name,
+			Properties: &armnetwork.InterfaceIPConfigurationPropertiesFormat{
+				Primary: new(len(configs) == 0), Subnet: &armnetwork.Subnet{ID: new(m.SubnetID(subnet.Name))},
+				PrivateIPAddressVersion: &version, PrivateIPAllocationMethod: new(armnetwork.IPAllocationMethodDynamic),
+			}})
 	}
 	add("pipConfig", armnetwork.IPVersionIPv4)
 	for i := int32(1); i < spec.PrivateIPConfigs; i++ {

@@ -88,9 +88,10 @@ func (m *machine) newVM(ctx context.Context, tags infrav1.Tags) (*armcompute.Vir
 		},
 	}
 	for i, nic := range m.interfaces(ctx) {
-		vm.Properties.NetworkProfile.NetworkInterfaces = append(vm.Properties.NetworkProfile.NetworkInterfaces, &armcompute.NetworkInterfaceReference{
-			ID: &nic.ID, Properties: &armcompute.NetworkInterfaceReferenceProperties{Primary: new(i == 0)},
-		})
+		vm.Properties.NetworkProfile.NetworkInterfaces = append(vm.Properties.NetworkProfile.NetworkInterfaces,
+			&armcompute.NetworkInterfaceReference{
+				ID: &nic.ID, Properties: &armcompute.NetworkInterfaceReferenceProperties{Primary: new(i == 0)},
+			})
 	}
 	if kind, identities := compute.IdentityOf(&m.spec.ManagedIdentity); kind != nil {
 		vm.Identity = &armcompute.VirtualMachineIdentity{Type: kind, UserAssignedIdentities: identities}
@@ -146,10 +147,11 @@ func (m *machine) reconcileExtensions(ctx context.Context) error {
 		_, err := async.Ensure(ctx, m.Ops, async.Resource[armcompute.VirtualMachineExtension]{
 			Target: async.Target{Service: "vmextensions", ID: m.vm.ID + "/extensions/" + extension.Name},
 			Create: func() (*armcompute.VirtualMachineExtension, error) {
-				return &armcompute.VirtualMachineExtension{Location: &m.AzureCluster.Spec.Location, Properties: &armcompute.VirtualMachineExtensionProperties{
-					Publisher: &extension.Publisher, Type: &extension.Name, TypeHandlerVersion: &extension.Version,
-					Settings: extension.Settings, ProtectedSettings: extension.ProtectedSettings,
-				}}, nil
+				return &armcompute.VirtualMachineExtension{Location: &m.AzureCluster.Spec.Location,
+					Properties: &armcompute.VirtualMachineExtensionProperties{
+						Publisher: &extension.Publisher, Type: &extension.Name, TypeHandlerVersion: &extension.Version,
+						Settings: extension.Settings, ProtectedSettings: extension.ProtectedSettings,
+					}}, nil
 			},
 		})
 		return err

@@ -36,7 +36,8 @@ func (m *member) state() infrav1.ProvisioningState {
 
 // going reports whether the member's removal has begun.
 func (m *member) going() bool {
-	return m.removed || m.machine != nil && m.machine.DeletionTimestamp != nil || m.poolMachine != nil && m.poolMachine.DeletionTimestamp != nil
+	return m.removed || m.machine != nil && m.machine.DeletionTimestamp != nil ||
+		m.poolMachine != nil && m.poolMachine.DeletionTimestamp != nil
 }
 
 // lost reports whether Azure has deleted the instance, or is deleting it.
@@ -101,7 +102,8 @@ func (p *pool) readMembers(ctx context.Context, reader client.Reader) error {
 	var poolMachines infrav1.AzureMachinePoolMachineList
 	var machines clusterv1.MachineList
 	for _, list := range []client.ObjectList{&poolMachines, &machines} {
-		if err := reader.List(ctx, list, client.InNamespace(p.object.Namespace), client.MatchingLabels(p.labels()), client.UnsafeDisableDeepCopy); err != nil {
+		if err := reader.List(ctx, list, client.InNamespace(p.object.Namespace),
+			client.MatchingLabels(p.labels()), client.UnsafeDisableDeepCopy); err != nil {
 			return err
 		}
 	}

@@ -124,12 +124,16 @@ func (p *pool) networkProfile(size azure.Size) (*armcompute.VirtualMachineScaleS
 	return profile, nil
 }
 
-func (p *pool) addresses(nic infrav1.NetworkInterface, subnet infrav1.Subnet, primary bool) []*armcompute.VirtualMachineScaleSetIPConfiguration {
+func (p *pool) addresses(
+	nic infrav1.NetworkInterface, subnet infrav1.Subnet, primary bool,
+) []*armcompute.VirtualMachineScaleSetIPConfiguration {
 	var configs []*armcompute.VirtualMachineScaleSetIPConfiguration
 	add := func(name string, version armcompute.IPVersion) {
-		configs = append(configs, &armcompute.VirtualMachineScaleSetIPConfiguration{Name: &name, Properties: &armcompute.VirtualMachineScaleSetIPConfigurationProperties{
-			Primary: new(len(configs) == 0), PrivateIPAddressVersion: &version, Subnet: &armcompute.APIEntityReference{ID: new(p.SubnetID(subnet.Name))},
-		}})
+		configs = append(configs, &armcompute.VirtualMachineScaleSetIPConfiguration{Name: &name,
+			Properties: &armcompute.VirtualMachineScaleSetIPConfigurationProperties{
+				Primary: new(len(configs) == 0), PrivateIPAddressVersion: &version,
+				Subnet: &armcompute.APIEntityReference{ID: new(p.SubnetID(subnet.Name))},
+			}})
 	}
 	for i := range max(nic.PrivateIPConfigs, 1) {
 		add(fmt.Sprintf("ipConfig%d", i), armcompute.IPVersionIPv4)

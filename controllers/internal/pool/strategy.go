@@ -24,7 +24,10 @@ func newStrategy(spec infrav1.RollingUpdate, replicas int) strategy {
 		value, _ := intstr.GetScaledValueFromIntOrPercent(amount, replicas, roundUp) // admission refuses what does not parse
 		return max(value, 0)
 	}
-	s := strategy{replicas: replicas, maxSurge: scaled(spec.MaxSurge, true), maxUnavailable: scaled(spec.MaxUnavailable, false), policy: spec.DeletePolicy}
+	s := strategy{
+		replicas: replicas, maxSurge: scaled(spec.MaxSurge, true),
+		maxUnavailable: scaled(spec.MaxUnavailable, false), policy: spec.DeletePolicy,
+	}
 	if s.maxSurge == 0 && s.maxUnavailable == 0 {
 		s.maxUnavailable = 1 // rounding must not stop a rollout for good; Deployments do the same
 	}

@@ -55,7 +55,9 @@ func (p *pool) adoptInstances(ctx context.Context) error {
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: p.object.Namespace, Name: m.name, Labels: labels, Finalizers: []string{infrav1.MachinePoolMachineFinalizer},
 			},
-			Spec: infrav1.AzureMachinePoolMachineSpec{ProviderID: azure.ProviderID(m.instance.ID), InstanceID: cmp.Or(m.instance.InstanceID, m.instance.Name)},
+			Spec: infrav1.AzureMachinePoolMachineSpec{
+				ProviderID: azure.ProviderID(m.instance.ID), InstanceID: cmp.Or(m.instance.InstanceID, m.instance.Name),
+			},
 		}
 		// Its Machine will be its controller.
 		if err := controllerutil.SetOwnerReference(p.object, object, p.Client.Scheme()); err != nil {

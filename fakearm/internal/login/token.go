@@ -93,7 +93,8 @@ func (a *Authority) Authenticate(header string) (string, *cloud.Error) {
 	case header == "":
 		return refuse("AuthenticationFailed", "Authentication failed. The 'Authorization' header is missing.")
 	case !strings.EqualFold(scheme, "Bearer") || token == "":
-		return refuse("AuthenticationFailedInvalidHeader", "Authentication failed. The 'Authorization' header is provided in an invalid format.")
+		return refuse("AuthenticationFailedInvalidHeader",
+			"Authentication failed. The 'Authorization' header is provided in an invalid format.")
 	}
 	found := a.verify(token)
 	if found == nil {

@@ -86,7 +86,9 @@ func upstream[Beta1, Stored runtime.Object](convert func(context.Context, Beta1,
 		}
 		// Defaulters are always told of a creation: for an update they need a
 		// decoder that only a webhook server can set, and only to keep replicas.
-		ctx = webhook.NewContextWithRequest(ctx, webhook.Request{AdmissionRequest: admissionv1.AdmissionRequest{Operation: admissionv1.Create}})
+		ctx = webhook.NewContextWithRequest(ctx, webhook.Request{
+			AdmissionRequest: admissionv1.AdmissionRequest{Operation: admissionv1.Create},
+		})
 		if defaulter, ok := hook.(webhook.Defaulter[Stored]); ok {
 			if err := defaulter.Default(ctx, object); err != nil {
 				return nil, err
@@ -107,7 +109,9 @@ func upstream[Beta1, Stored runtime.Object](convert func(context.Context, Beta1,
 }
 
 // toStored converts an object, and drops the status that conversion makes up.
-func toStored[Beta1, Stored runtime.Object](ctx context.Context, scheme *runtime.Scheme, object Beta1, convert func(context.Context, Beta1, Stored) error) (runtime.Object, error) {
+func toStored[Beta1, Stored runtime.Object](
+	ctx context.Context, scheme *runtime.Scheme, object Beta1, convert func(context.Context, Beta1, Stored) error,
+) (runtime.Object, error) {
 	kind := object.GetObjectKind().GroupVersionKind().GroupKind().WithVersion(storedVersion)
 	converted, err := scheme.New(kind)
 	if err != nil {

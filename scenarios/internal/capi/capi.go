@@ -86,9 +86,15 @@ func setUp(ctx context.Context, mgr ctrl.Manager, process *harness.Process, feat
 		return err
 	}
 	for _, r := range append([]reconciler{
-		&cluster.Reconciler{Client: cached, APIReader: live, ClusterCache: remote, RemoteConnectionGracePeriod: remoteConnectionGracePeriod},
-		&machine.Reconciler{Client: cached, APIReader: live, ClusterCache: remote, RemoteConditionsGracePeriod: remoteConditionsGracePeriod},
-		&machineset.Reconciler{Client: cached, APIReader: live, ClusterCache: remote, PreflightChecks: sets.New(clusterv1.MachineSetPreflightCheckAll)},
+		&cluster.Reconciler{
+			Client: cached, APIReader: live, ClusterCache: remote, RemoteConnectionGracePeriod: remoteConnectionGracePeriod,
+		},
+		&machine.Reconciler{
+			Client: cached, APIReader: live, ClusterCache: remote, RemoteConditionsGracePeriod: remoteConditionsGracePeriod,
+		},
+		&machineset.Reconciler{
+			Client: cached, APIReader: live, ClusterCache: remote, PreflightChecks: sets.New(clusterv1.MachineSetPreflightCheckAll),
+		},
 		&machinedeployment.Reconciler{Client: cached, APIReader: live},
 		&machinepool.Reconciler{Client: cached, APIReader: live, ClusterCache: withParallelDeletes(ctx, remote)},
 	}, optional...) {

@@ -43,7 +43,8 @@ func setbacks(events []trace.Event) []string {
 			refused.add(e.Target(), e.ARM.Status >= http.StatusBadRequest && !gone, refusalText(e.ARM.Status, e.ARM.ReplyBody))
 		case e.Kind == trace.KindAzure && e.Azure.Kind == fakearm.OperationEnded:
 			op := e.Azure
-			failed.add(fakearm.Target{Group: op.Group, Type: op.Type, Name: op.Name, Action: op.Action}, op.Status == "Failed", op.ErrorCode)
+			failed.add(fakearm.Target{Group: op.Group, Type: op.Type, Name: op.Name, Action: op.Action},
+				op.Status == "Failed", op.ErrorCode)
 		}
 	}
 	return slices.Concat(refused.lines("writes in a row were refused"), failed.lines("operations in a row have failed"))

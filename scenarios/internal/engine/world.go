@@ -71,7 +71,8 @@ func New(kube harness.Kube, progress io.Writer, provider *Provider) (*Engine, er
 		}
 	}
 	crds = slices.DeleteFunc(slices.Clone(crds), func(bundled *apiextensionsv1.CustomResourceDefinition) bool {
-		return slices.ContainsFunc(e.provider.CRDs, func(own *apiextensionsv1.CustomResourceDefinition) bool { return own.Name == bundled.Name })
+		return slices.ContainsFunc(e.provider.CRDs,
+			func(own *apiextensionsv1.CustomResourceDefinition) bool { return own.Name == bundled.Name })
 	})
 	e.harness, err = harness.New(harness.Config{CRDs: append(crds, e.provider.CRDs...), Scheme: scheme, Kube: kube, Progress: progress})
 	if err != nil {

@@ -132,7 +132,9 @@ func (b *bootstrap) maintain(ctx context.Context, config *bootstrapv1.KubeadmCon
 	return b.Status().Patch(ctx, config, client.RawPatch(types.MergePatchType, patch))
 }
 
-func (b *bootstrap) renew(ctx context.Context, data Data, config *bootstrapv1.KubeadmConfig, owner configOwner, cluster *clusterv1.Cluster) (Data, error) {
+func (b *bootstrap) renew(
+	ctx context.Context, data Data, config *bootstrapv1.KubeadmConfig, owner configOwner, cluster *clusterv1.Cluster,
+) (Data, error) {
 	tokens, err := b.tokens(ctx, cluster)
 	if err != nil {
 		return data, err
@@ -151,8 +153,13 @@ func (b *bootstrap) renew(ctx context.Context, data Data, config *bootstrapv1.Ku
 }
 
 // write stores new bootstrap data, with a new token unless it founds the cluster.
-func (b *bootstrap) write(ctx context.Context, config *bootstrapv1.KubeadmConfig, owner configOwner, cluster *clusterv1.Cluster) (Data, error) {
-	data := Data{Cluster: cluster.Name, Endpoint: cluster.Spec.ControlPlaneEndpoint.String(), Version: owner.version, ControlPlane: owner.controlPlane}
+func (b *bootstrap) write(
+	ctx context.Context, config *bootstrapv1.KubeadmConfig, owner configOwner, cluster *clusterv1.Cluster,
+) (Data, error) {
+	data := Data{
+		Cluster: cluster.Name, Endpoint: cluster.Spec.ControlPlaneEndpoint.String(),
+		Version: owner.version, ControlPlane: owner.controlPlane,
+	}
 	if owner.pool {
 		data.Pool = config.Namespace + "/" + ownerReference(config).Name
 	}

@@ -132,7 +132,9 @@ func (c *controlPlane) answers(ctx context.Context, cluster *clusterv1.Cluster, 
 	return err == nil && (hosted || len(nodes.Items) > 0)
 }
 
-func (c *controlPlane) report(ctx context.Context, plane *controlplanev1.KubeadmControlPlane, machines []clusterv1.Machine, answered bool) error {
+func (c *controlPlane) report(
+	ctx context.Context, plane *controlplanev1.KubeadmControlPlane, machines []clusterv1.Machine, answered bool,
+) error {
 	before := plane.DeepCopy()
 	status := &plane.Status
 	if answered {
@@ -156,7 +158,9 @@ func (c *controlPlane) report(ctx context.Context, plane *controlplanev1.Kubeadm
 	return c.Status().Patch(ctx, plane, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }
 
-func (c *controlPlane) scale(ctx context.Context, plane *controlplanev1.KubeadmControlPlane, cluster *clusterv1.Cluster, cached []clusterv1.Machine) error {
+func (c *controlPlane) scale(
+	ctx context.Context, plane *controlplanev1.KubeadmControlPlane, cluster *clusterv1.Cluster, cached []clusterv1.Machine,
+) error {
 	if add, remove := nextMove(plane, cached); !add && remove == nil {
 		return nil
 	}

@@ -147,7 +147,9 @@ func (s *source) appendObjects(objects []Object, node *yaml.Node, value any) ([]
 		if len(value) == 0 {
 			return objects, nil
 		}
-		object := Object{Unstructured: &unstructured.Unstructured{Object: value}, File: s.name, Line: s.fileLine(node.Line), node: node, source: s}
+		object := Object{
+			Unstructured: &unstructured.Unstructured{Object: value}, File: s.name, Line: s.fileLine(node.Line), node: node, source: s,
+		}
 		if err := object.checkIdentity(); err != nil {
 			return nil, err
 		}
@@ -219,7 +221,10 @@ func dropServerFields(object *unstructured.Unstructured) {
 		delete(metadata, "ownerReferences")
 		delete(metadata, "finalizers")
 	}
-	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields", "selfLink"} {
+	for _, field := range []string{
+		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+		"deletionGracePeriodSeconds", "managedFields", "selfLink",
+	} {
 		delete(metadata, field)
 	}
 	if annotations, ok := metadata["annotations"].(map[string]any); ok {

@@ -45,14 +45,21 @@ type kind struct {
 
 func listKinds(ctx context.Context, from client.Client) ([]kind, error) {
 	var crds apiextensionsv1.CustomResourceDefinitionList
-	if err := retry(ctx, requestBackoff, func() error { return from.List(ctx, &crds, client.HasLabels{clusterctlv1.ClusterctlLabel}) }); err != nil {
+	if err := retry(ctx, requestBackoff, func() error {
+		return from.List(ctx, &crds, client.HasLabels{clusterctlv1.ClusterctlLabel})
+	}); err != nil {
 		return nil, fmt.Errorf("listing CRDs: %w", err)
 	}
-	kinds := []kind{{GroupVersionKind: corev1.SchemeGroupVersion.WithKind("Secret")}, {GroupVersionKind: corev1.SchemeGroupVersion.WithKind("ConfigMap")}}
+	kinds := []kind{
+		{GroupVersionKind: corev1.SchemeGroupVersion.WithKind("Secret")},
+		{GroupVersionKind: corev1.SchemeGroupVersion.WithKind("ConfigMap")},
+	}
 	for _, crd := range crds.Items {
 		for _, version := range crd.Spec.Versions {
 			if version.Storage {
-				kinds = append(kinds, kind{schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind}, crd.Labels})
+				kinds = append(kinds, kind{schema.GroupVersionKind{
+					Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind,
+				}, crd.Labels})
 			}
 		}
 	}

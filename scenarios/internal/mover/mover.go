@@ -153,7 +153,8 @@ func copyAll(ctx context.Context, to client.Client, objects []*object) error {
 	for _, o := range objects {
 		err := retry(ctx, requestBackoff, func() (err error) {
 			if namespace := o.GetNamespace(); !namespaces[namespace] {
-				if err := to.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}); client.IgnoreAlreadyExists(err) != nil {
+				if err := to.Create(ctx,
+					&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}); client.IgnoreAlreadyExists(err) != nil {
 					return err
 				}
 				namespaces[namespace] = true
@@ -171,7 +172,9 @@ func copyAll(ctx context.Context, to client.Client, objects []*object) error {
 // copyOne returns the UID of the copy. The server drops the status.
 func copyOne(ctx context.Context, to client.Client, o *object, uids map[types.UID]types.UID) (types.UID, error) {
 	duplicate := o.DeepCopy()
-	for _, field := range []string{"uid", "resourceVersion", "generateName", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"} {
+	for _, field := range []string{
+		"uid", "resourceVersion", "generateName", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds",
+	} {
 		unstructured.RemoveNestedField(duplicate.Object, "metadata", field)
 	}
 	var owners []metav1.OwnerReference

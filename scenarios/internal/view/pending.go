@@ -251,7 +251,8 @@ func (v *View) Scaling() bool {
 				continue
 			}
 			for _, o := range v.objects(store, kind) {
-				if o.Status.ReadyReplicas != o.Spec.Replicas && !o.Annotated(clusterv1.PausedAnnotation) && active[[2]string{o.Metadata.Namespace, o.ClusterName()}] {
+				if o.Status.ReadyReplicas != o.Spec.Replicas && !o.Annotated(clusterv1.PausedAnnotation) &&
+					active[[2]string{o.Metadata.Namespace, o.ClusterName()}] {
 					return true
 				}
 			}
