@@ -8,34 +8,34 @@ type lock chan struct{}
 
 func newLock() lock { return make(lock, 1) }
 
-func (t lock) take(ctx context.Context) error {
+func (l lock) take(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	select {
-	case t <- struct{}{}:
+	case l <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func (t lock) release() { <-t }
+func (l lock) release() { <-l }
 
 // update runs change while it holds the lock. It cannot be cancelled, because it records
 // what has already happened; whoever holds the lock is bound by a time limit.
-func (t lock) update(change func()) {
-	t <- struct{}{}
-	defer t.release()
+func (l lock) update(change func()) {
+	l <- struct{}{}
+	defer l.release()
 	change()
 }
 
 // during returns what read gives while it holds the lock.
-func during[T any](ctx context.Context, t lock, read func() (T, error)) (T, error) {
-	if err := t.take(ctx); err != nil {
+func during[T any](ctx context.Context, l lock, read func() (T, error)) (T, error) {
+	if err := l.take(ctx); err != nil {
 		var none T
 		return none, err
 	}
-	defer t.release()
+	defer l.release()
 	return read()
 }
