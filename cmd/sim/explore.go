@@ -23,6 +23,7 @@ import (
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/output"
 	"github.com/azsim/azsim/internal/search"
+	"github.com/azsim/azsim/scenarios"
 )
 
 // maxJobs is far beyond any machine's cores. Each job is a process.
@@ -30,10 +31,9 @@ const maxJobs = 4096
 
 type exploreFlags struct {
 	campaign.Options
-	all, json       bool
-	kube, junit     string
-	kinds, envFiles []string
-	with            []string
+	all, generate, json   bool
+	kube, junit           string
+	kinds, envFiles, with []string
 }
 
 func newExploreCommand() *cobra.Command {
@@ -41,17 +41,21 @@ func newExploreCommand() *cobra.Command {
 	f.Seeds = campaign.Seeds{First: 1, Last: 100}
 	f.Plans.Spare = search.StandIns()
 	command := &cobra.Command{
-		Use:   "explore NAME | FILE.txtar | FILE.yaml | FOLDER ... | --all",
+		Use:   "explore NAME | FILE.txtar | FILE.yaml | FOLDER ... | --all | --generate",
 		Short: "Search for faults and interleavings that break a scenario, and shrink them",
 		Long: `Run scenarios or manifests on many seeds, each with a random plan of faults, and hold
 every run to the standing invariants. Seed 1 has no faults: the other plans are aimed
 at what it did.
+
+With --generate, each seed makes its own scenario: a world, what users do to it, and
+faults in between.
 
 Failures are grouped by cause. The first of each cause is run again, shrunk, and saved
 as a scenario file that sim run reproduces. Ctrl-C keeps what has been found.`,
 		Example: `  sim explore machinepool-lifecycle --defect retry-after-ignored --fail-fast
   sim explore cluster.yaml --env-file values.env --time 10m
   sim explore machinepool-lifecycle --crash provider
+  sim explore --generate --time 10m
   sim explore --all --seeds 1..400 --shard 3/8 --junit results.xml`,
 		ValidArgsFunction: completeScenario,
 		RunE:              f.run,
@@ -59,6 +63,7 @@ as a scenario file that sim run reproduces. Ctrl-C keeps what has been found.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.BoolVar(&f.all, "all", false, "explore the whole catalog")
+	flags.BoolVar(&f.generate, "generate", false, "let each seed make its own scenario")
 	flags.Var(&f.Seeds, "seeds", "the seeds to run in each scenario; with --time the default has no end, and with --crash it is 1")
 	flags.DurationVar(&f.Time, "time", 0, "start no new run after `DURATION`")
 	flags.Var(&f.Shard, "shard", "run only part I of N; count from 0 or from 1")
@@ -105,8 +110,10 @@ func (f *exploreFlags) run(cmd *cobra.Command, args []string) error {
 func (f *exploreFlags) check(cmd *cobra.Command, args []string) error {
 	changed := cmd.Flags().Changed
 	switch {
-	case len(args) == 0 && !f.all:
-		return errors.New("name a scenario or a file to explore, or give --all; sim list shows the catalog")
+	case f.generate && (len(args) > 0 || f.all || f.Crash != ""):
+		return errors.New("--generate makes its own scenarios and faults, so it takes no scenario, --all or --crash")
+	case len(args) == 0 && !f.all && !f.generate:
+		return errors.New("name a scenario or a file to explore, or give --all or --generate; sim list shows the catalog")
 	case f.Workers.Size < 1 || f.Workers.Size > maxJobs:
 		return errors.New("--jobs must be from 1 to 4096")
 	case changed("time") && f.Time <= 0, f.Workers.Timeout <= 0:
@@ -137,13 +144,19 @@ func (f *exploreFlags) prepare(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	jobs, err := batch.Load(args, f.all, newLoader(cmd, variables, f.with))
+	loader := newLoader(cmd, variables, f.with)
+	jobs, err := batch.Load(args, f.all, loader)
 	if err != nil {
 		return err
 	}
 	for _, job := range jobs {
 		printWarnings(cmd, job.Scenario)
 		f.Scenarios = append(f.Scenarios, campaign.Scenario{Name: job.Scenario.Name(), Script: job.Scenario.Script()})
+	}
+	if f.generate {
+		if f.Generate, err = generator(cmd, loader, f.Plans.Kinds); err != nil {
+			return err
+		}
 	}
 	if f.junit != "" {
 		for _, path := range append(f.envFiles, args...) {
@@ -161,6 +174,27 @@ func (f *exploreFlags) prepare(cmd *cobra.Command, args []string) error {
 	f.Workers.Lifetime = workerLifetime
 	f.Workers.Command, err = workerCommand(f.kube)
 	return err
+}
+
+// generator returns the function that makes each seed's scenario. It makes one at
+// once, so that a mistake in a --with script is reported before anything runs.
+func generator(cmd *cobra.Command, loader scenarios.Loader, kinds []harness.FaultKind) (campaign.Generator, error) {
+	generate, err := loader.Generator(kinds...)
+	if err != nil {
+		return nil, err
+	}
+	first, err := generate(explore.CalmSeed)
+	if err != nil {
+		return nil, err
+	}
+	printWarnings(cmd, first)
+	return func(seed uint64) (campaign.Scenario, error) {
+		scenario, err := generate(seed)
+		if err != nil {
+			return campaign.Scenario{}, err
+		}
+		return campaign.Scenario{Name: scenario.Name(), Script: scenario.Script()}, nil
+	}, nil
 }
 
 // checkFolder reports whether files can be saved in a folder, and leaves no new one behind.

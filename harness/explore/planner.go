@@ -22,12 +22,15 @@ const (
 	// A plan draws on a few kinds only. With all of them at once, the gross faults
 	// would keep every run from reaching the states that the subtle ones need.
 	maxKinds = 6
+	// One seed in followUpOdds gets a second run, if its first shows something new.
+	followUpOdds = 3
 )
 
 // A Planner draws fault plans that are aimed at what one fault-free run did.
 type Planner struct {
 	survey  *survey
-	recipes []recipe // those that are wanted and have a site
+	spare   []string
+	recipes []recipe // those that are wanted
 	salt    uint64
 }
 
@@ -40,10 +43,9 @@ func NewPlanner(calm []trace.Event, o Options) (*Planner, error) {
 	// Without the salt, one seed would pick the same kinds for every test.
 	salt := fnv.New64a()
 	_, _ = salt.Write([]byte(trace.Digest(calm))) // a hash never fails
-	p := &Planner{survey: takeSurvey(calm, o.Spare), salt: salt.Sum64()}
+	p := &Planner{survey: takeSurvey(calm, o.Spare), spare: o.Spare, salt: salt.Sum64()}
 	for _, r := range recipes {
-		wanted := (len(o.Kinds) == 0 || slices.Contains(o.Kinds, r.kind)) && !slices.Contains(o.WithoutKinds, r.kind)
-		if wanted && len(p.survey.sites[r.class]) > 0 {
+		if (len(o.Kinds) == 0 || slices.Contains(o.Kinds, r.kind)) && !slices.Contains(o.WithoutKinds, r.kind) {
 			p.recipes = append(p.recipes, r)
 		}
 	}
@@ -76,11 +78,11 @@ func (p *Planner) Plan(seed uint64) []harness.Fault {
 		return nil
 	}
 	var plan []harness.Fault
-	unused := slices.Clone(p.recipes)
+	unused := p.recipesFor(p.survey)
 	for range min(1+random.IntN(maxKinds), len(unused)) {
 		i := pick(random, unused, func(r recipe) int { return r.weight })
 		for range 1 + random.IntN(2) {
-			fault := p.draw(random, unused[i])
+			fault := p.survey.draw(random, unused[i])
 			if !slices.ContainsFunc(plan, func(f harness.Fault) bool { return f.String() == fault.String() }) {
 				plan = append(plan, fault)
 			}
@@ -90,10 +92,34 @@ func (p *Planner) Plan(seed uint64) []harness.Fault {
 	return plan
 }
 
-func (p *Planner) draw(random *rand.Rand, r recipe) harness.Fault {
+// FollowsUp reports whether the run of a seed's plan, if it passes, is to be shown
+// to [Planner.FollowUp].
+func (p *Planner) FollowsUp(seed uint64) bool { return seed%followUpOdds == 0 && len(p.Plan(seed)) > 0 }
+
+// FollowUp returns the plan of a seed with one more fault, aimed at a request that
+// the plan's own run made and the fault-free run did not, as on an error path. The
+// two runs are alike until then, so that fault fires. It returns nil if there is
+// no such request.
+func (p *Planner) FollowUp(seed uint64, events []trace.Event) []harness.Fault {
+	fresh := takeSurvey(events, p.spare).without(p.survey)
+	usable := p.recipesFor(fresh)
+	if len(usable) == 0 {
+		return nil
+	}
+	random := rand.New(rand.NewPCG(seed, ^p.salt))
+	chosen := usable[pick(random, usable, func(r recipe) int { return r.weight })]
+	return append(p.Plan(seed), fresh.draw(random, chosen))
+}
+
+// recipesFor returns the wanted recipes for which a survey has a site.
+func (p *Planner) recipesFor(s *survey) []recipe {
+	return slices.DeleteFunc(slices.Clone(p.recipes), func(r recipe) bool { return len(s.sites[r.class]) == 0 })
+}
+
+func (s *survey) draw(random *rand.Rand, r recipe) harness.Fault {
 	// A busy site is likelier than a quiet one, but only by the logarithm: a
 	// hundred polls must not drown the one write that matters.
-	sites := p.survey.sites[r.class]
+	sites := s.sites[r.class]
 	at := sites[pick(random, sites, func(s *site) int { return bits.Len(uint(len(s.times))) })]
 	fault := at.fault(r.kind)
 	r.draw(draft{&fault, random, at.times})

@@ -58,7 +58,7 @@ var recipes = []recipe{
 		d.once()
 		d.Tags = map[string]string{"policy": "audited"}
 	}, 2},
-	{harness.FaultDelete, instanceReads, draft.once, 2},
+	{harness.FaultDelete, ownResources, draft.once, 3},
 	{harness.FaultEvict, spotReads, draft.once, 12},
 
 	{harness.FaultKubeError, kubeRequests, func(d draft) {

@@ -33,7 +33,8 @@ type Options struct {
 
 // A Report is the outcome of a search.
 type Report struct {
-	// Runs leaves out those spent on confirming and shrinking.
+	// Runs leaves out those spent on confirming and shrinking. A seed whose plan is
+	// followed up has two.
 	Runs int
 	// WriteOrders is the number of distinct orders of writes among the runs.
 	WriteOrders int
@@ -88,7 +89,13 @@ func Seeds(ctx context.Context, run Func, o Options) (*Report, error) {
 		if seed == CalmSeed {
 			continue
 		}
-		if _, err := e.try(ctx, seed, planner.Plan(seed)); e.over(err) {
+		result, err := e.try(ctx, seed, planner.Plan(seed))
+		if !e.over(err) && planner.FollowsUp(seed) {
+			if plan := planner.FollowUp(seed, result.Trace); plan != nil {
+				_, err = e.try(ctx, seed, plan)
+			}
+		}
+		if e.over(err) {
 			return e.report, err
 		}
 	}

@@ -2,6 +2,7 @@ package explore
 
 import (
 	"bytes"
+	"cmp"
 	"net/http"
 	"path"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/armselect"
 )
 
 // A class is a sort of event that some kinds of fault can hit.
@@ -23,10 +25,10 @@ const (
 	azureWrites
 	azureOperations // writes that started a long-running operation
 	azurePuts
-	changedReads  // reads whose reply differed from the one before
-	longLists     // lists of two resources or more
-	instanceReads // reads of one scale set instance
-	spotReads     // reads of a spot machine or scale set
+	changedReads // reads whose reply differed from the one before
+	longLists    // lists of two resources or more
+	ownResources // reads and PUTs of a resource that a process made
+	spotReads    // reads of a spot machine or scale set
 	kubeRequests
 	kubeWrites
 	watches
@@ -57,11 +59,13 @@ type survey struct {
 
 	sites   [classes][]*site
 	replies map[string][]byte // the last body read from each URL
+	// foreign holds the types of which someone other than a process made a resource.
+	foreign map[string]bool
 }
 
 // takeSurvey covers the processes that the run started, less those in spare.
 func takeSurvey(events []trace.Event, spare []string) *survey {
-	s := &survey{replies: map[string][]byte{}}
+	s := &survey{replies: map[string][]byte{}, foreign: map[string]bool{}}
 	started := map[string]bool{}
 	for _, e := range events {
 		switch {
@@ -70,7 +74,9 @@ func takeSurvey(events []trace.Event, spare []string) *survey {
 		case e.Kind == trace.KindAzure:
 			s.lostInstance = s.lostInstance || e.Azure.Capacity < e.Azure.PreviousCapacity
 			if a := e.Azure; a.Kind == fakearm.OperationStarted && started[a.Caller] {
-				s.add(azureOperations, e, selector{a.Caller, a.Method, anyName(a.Type), a.Action})
+				s.add(azureOperations, e, selector{a.Caller, a.Method, anyName(a.Type), cmp.Or(a.Action, armselect.None)})
+			} else if a.Kind == fakearm.ResourceCreated && !started[a.Caller] {
+				s.foreign[anyName(a.Type)] = true
 			}
 		case !started[e.Actor]:
 		case e.Kind == trace.KindARM:
@@ -84,8 +90,27 @@ func takeSurvey(events []trace.Event, spare []string) *survey {
 			s.add(processWrites, e, selector{target: e.Actor})
 		}
 	}
+	// To lose a whole group, or what the test itself provided, is the end of any test.
+	s.sites[ownResources] = slices.DeleteFunc(s.sites[ownResources], func(at *site) bool {
+		return at.target == "resourceGroups" || s.foreign[at.target]
+	})
 	s.replies = nil
 	return s
+}
+
+// without returns the sites whose requests another survey has not seen at all.
+func (s *survey) without(known *survey) *survey {
+	seen := map[selector]bool{}
+	for _, sites := range known.sites {
+		for _, at := range sites {
+			seen[at.selector] = true
+		}
+	}
+	fresh := &survey{}
+	for c, sites := range s.sites {
+		fresh.sites[c] = slices.DeleteFunc(slices.Clone(sites), func(at *site) bool { return seen[at.selector] })
+	}
+	return fresh
 }
 
 func (s *survey) addAzure(e trace.Event) {
@@ -93,7 +118,7 @@ func (s *survey) addAzure(e trace.Event) {
 	if target.Type == "" || target.Type == "login" {
 		return
 	}
-	at := selector{e.Actor, e.Verb, anyName(target.Type), target.Action}
+	at := selector{e.Actor, e.Verb, anyName(target.Type), cmp.Or(target.Action, armselect.None)}
 	s.add(azureRequests, e, at)
 	if e.IsWrite() {
 		s.add(azureWrites, e, at)
@@ -103,6 +128,7 @@ func (s *survey) addAzure(e trace.Event) {
 	case e.ARM.Status == 0 || e.ARM.Status >= http.StatusBadRequest || target.Poll:
 	case e.Verb == http.MethodPut && target.Type != "tags":
 		s.add(azurePuts, e, at)
+		s.add(ownResources, e, at)
 	case e.Verb == http.MethodGet:
 		s.addRead(e, at, target)
 	}
@@ -120,8 +146,8 @@ func (s *survey) addRead(e trace.Event, at selector, target fakearm.Target) {
 	if gjson.GetBytes(body, "value.1.id").Exists() {
 		s.add(longLists, e, at)
 	}
-	if target.Action == "" && strings.EqualFold(target.Type, "virtualMachineScaleSets/virtualMachines") {
-		s.add(instanceReads, e, at)
+	if target.Action == "" && target.Group != "" && target.Type != "tags" {
+		s.add(ownResources, e, at)
 	}
 	for _, priority := range gjson.GetManyBytes(body, "properties.priority", "properties.virtualMachineProfile.priority") {
 		if priority.Str == "Spot" {

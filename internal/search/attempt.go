@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -52,6 +53,11 @@ func (run Runner[R]) Try(c Case) (Attempt[R], error) {
 
 // Failed reports whether something was broken.
 func (a Attempt[R]) Failed() bool { return a.Invariant != "" }
+
+// FiredKind reports whether any fault of a kind fired.
+func (a Attempt[R]) FiredKind(kind string) bool {
+	return slices.ContainsFunc(a.Fired, func(fault string) bool { return strings.HasPrefix(fault+" ", kind+" ") })
+}
 
 // Repeatable reports whether the failure is worth running again. A hang would cost
 // its whole time-out each time, and one that did not replay cannot guide shrinking.

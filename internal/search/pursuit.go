@@ -64,6 +64,7 @@ func (p *Pursuit[R]) Shrink(run Runner[R], runs int, improved func() error) erro
 	s.cutFaults()
 	if _, ok := p.Best.Case.control(); ok || p.Best.Invariant != Expectation {
 		lines := len(p.Best.Case.lines)
+		s.cutScriptedFaults()
 		if s.cutLines(); len(p.Best.Case.lines) < lines && len(p.Best.Case.Faults) > 1 {
 			s.cutFaults()
 		}
@@ -103,6 +104,23 @@ func (s *shrinker[R]) cutFaults() {
 		c.Faults = faults
 		return s.adopt(c, false)
 	})
+}
+
+// cutScriptedFaults tries the script without its own fault lines, and failing that
+// without those of the kinds that never fired. A generated script has many, spread
+// evenly, and cutting by halves would need a run or two for each.
+func (s *shrinker[R]) cutScriptedFaults() {
+	tried := len(s.Best.Case.lines)
+	for _, keepFired := range []bool{false, true} {
+		c := s.Best.Case
+		c.lines = slices.DeleteFunc(slices.Clone(c.lines), func(line script.Line) bool {
+			return line.Verb == "fault" && (!keepFired || !s.Best.FiredKind(line.Args[0]))
+		})
+		if n := len(c.lines); n > 0 && n < len(s.Best.Case.lines) && n != tried {
+			tried = n
+			s.adopt(c, true)
+		}
+	}
 }
 
 func (s *shrinker[R]) cutLines() {

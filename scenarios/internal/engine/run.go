@@ -16,6 +16,7 @@ import (
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/internal/input"
+	"github.com/azsim/azsim/scenarios/internal/invariant/general"
 	"github.com/azsim/azsim/scenarios/internal/inventory"
 	"github.com/azsim/azsim/scenarios/internal/scaler"
 	"github.com/azsim/azsim/scenarios/internal/view"
@@ -48,6 +49,8 @@ type Outcome struct {
 	Line     Line
 	Pending  []string
 	Machines []view.Machine
+
+	end *general.End
 }
 
 // Run is the state of one run, which actions work on.
@@ -78,6 +81,7 @@ type Run struct {
 	move     *move
 	features map[feature]bool // those that manifests have needed so far
 	machines []view.Machine   // when last all were ready
+	end      *general.End     // nil unless a twin line has taken it
 
 	// azureRead says that this line has looked at Azure. It must see what the
 	// line before it did; while it waits, polling is soon enough.
@@ -86,6 +90,15 @@ type Run struct {
 
 // Run runs a program, and then requires the world to come to rest.
 func (e *Engine) Run(ctx context.Context, p *Program, options Options) *Outcome {
+	outcome := e.runScript(ctx, p, options)
+	if outcome.end != nil && outcome.Violation == nil && outcome.Err == nil &&
+		!slices.Contains(options.WithoutInvariants, general.TwinInvariant) {
+		e.compareWithTwin(ctx, p, options, outcome)
+	}
+	return outcome
+}
+
+func (e *Engine) runScript(ctx context.Context, p *Program, options Options) *Outcome {
 	return e.run(ctx, p, options, func(r *Run) error {
 		for _, step := range p.steps {
 			err := r.do(step)
@@ -170,7 +183,7 @@ func (r *Run) configure(p *Program, defects []defect.Name) error {
 }
 
 func (r *Run) outcome(failed bool) Outcome {
-	outcome := Outcome{Machines: r.machines}
+	outcome := Outcome{Machines: r.machines, end: r.end}
 	if machines := r.View.Machines(); len(machines) > 0 {
 		outcome.Machines = machines
 	}

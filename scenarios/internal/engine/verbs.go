@@ -48,6 +48,7 @@ func Verbs() []Verb {
 		{"repeat", "repeat N [every=DURATION] COMMAND", "run a command N times", parseRepeat},
 		{"try", "try COMMAND", "run a command, and go on if it fails", parseTry},
 		{"show", "show OBJECTS|azure|instances|operations|buckets|requests|faults|processes|pending", "print a table", parseShow},
+		{"twin", "twin", "require the same end as without faults", parseTwin},
 		{"stop", "stop", "end the run without waiting for rest", parseStop},
 
 		{"world", "world bare", "run without Cluster API", parseWorld},

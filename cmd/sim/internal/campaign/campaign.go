@@ -22,12 +22,18 @@ type Scenario struct {
 	Script []byte
 }
 
+// A Generator makes the scenario of a seed. It may be called from several goroutines.
+type Generator func(seed uint64) (Scenario, error)
+
 // Options describes a campaign.
 type Options struct {
 	// Scenarios are each run on every seed, with the Defects switched on.
 	Scenarios []Scenario
 	Defects   []string
 	Seeds     Seeds
+	// Generate, if set, makes each seed's scenario, faults included, in place of
+	// Scenarios and their plans.
+	Generate Generator
 	// Shard is the part of those runs to make.
 	Shard Shard
 	// Plans holds the kinds of fault to draw, the processes to spare, and the most
@@ -108,7 +114,7 @@ func conduct(ctx context.Context, o Options, take func(context.Context) (runner,
 
 // collect counts one finished run, and pursues it if it failed.
 func (c *campaign) collect(ctx context.Context, t trial) error {
-	run := newRun(t)
+	run := newRun(t, c.Generate != nil)
 	if !run.Passed {
 		finding, err := c.pursue(ctx, t.attempt)
 		if err != nil {

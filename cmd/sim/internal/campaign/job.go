@@ -34,6 +34,8 @@ type Outcome struct {
 	Line int
 	// Fired holds the text of each fault that fired.
 	Fired []string
+	// Met is what happened to the processes in the run.
+	Met   Met
 	Trace []trace.Event
 	// Err says why the run has no verdict. BadInput blames the file for it.
 	Err      string
@@ -45,7 +47,7 @@ func Refusal(err error) Outcome { return Outcome{Err: err.Error(), BadInput: inp
 
 // Answer is the outcome of a job that ran. Line is the number of the line that failed.
 func (j Job) Answer(run *report.Run, faults []*harness.Injected, line int) Outcome {
-	o := Outcome{Record: run.Record(), Line: line, Fired: search.Fired(faults)}
+	o := Outcome{Record: run.Record(), Line: line, Fired: search.Fired(faults), Met: metIn(run.Trace)}
 	if run.Failure != nil {
 		var detail strings.Builder
 		_ = run.WriteFailure(&detail) // a Builder never fails

@@ -31,6 +31,12 @@ func (c *campaign) launchAll(ctx context.Context) error {
 	}
 	var crashRuns uint64
 	for seed := range c.Seeds.all() {
+		if c.Generate != nil && c.over(ctx) {
+			return nil
+		}
+		if c.Generate != nil && c.Shard.owns(seed) {
+			c.launch(ctx, func(r runner) trial { return c.tryGenerated(ctx, r, seed) })
+		}
 		for _, s := range planned {
 			if c.over(ctx) {
 				return nil
@@ -113,6 +119,19 @@ func (c *campaign) launchCrashes(ctx context.Context, base search.Case, count *u
 	return nil
 }
 
+// tryGenerated runs the scenario that a seed makes.
+func (c *campaign) tryGenerated(ctx context.Context, r runner, seed uint64) trial {
+	scenario, err := c.Generate(seed)
+	if err != nil {
+		return trial{err: err}
+	}
+	base, err := search.NewCase(scenario.Name, scenario.Script, c.Defects)
+	if err != nil {
+		return trial{err: err}
+	}
+	return try(ctx, r, base.With(seed, nil), false)
+}
+
 // A plannedScenario is a scenario that gets random plans.
 type plannedScenario struct {
 	base  search.Case
@@ -137,7 +156,14 @@ func (s *plannedScenario) try(ctx context.Context, r runner, seed uint64) trial 
 	if seed == explore.CalmSeed || s.calm.err != nil {
 		return s.calm
 	}
-	return try(ctx, r, s.base.With(seed, search.Faults(s.planner.Plan(seed))), false)
+	follows := s.planner.FollowsUp(seed)
+	t := try(ctx, r, s.base.With(seed, search.Faults(s.planner.Plan(seed))), follows)
+	if follows && t.err == nil && !t.Failed() {
+		if plan := s.planner.FollowUp(seed, t.Result.Trace); plan != nil {
+			return try(ctx, r, s.base.With(seed, search.Faults(plan)), false)
+		}
+	}
+	return t
 }
 
 func try(ctx context.Context, r runner, c search.Case, withTrace bool) trial {

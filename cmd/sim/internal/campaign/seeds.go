@@ -89,5 +89,8 @@ func (o Options) Runs() uint64 {
 	if (o.Shard.Index%count+count-o.Seeds.First%count)%count < seeds%count {
 		mine++
 	}
+	if o.Generate != nil {
+		return mine
+	}
 	return mine * uint64(len(o.Scenarios))
 }

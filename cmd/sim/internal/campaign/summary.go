@@ -20,26 +20,40 @@ type Run struct {
 	Faults []string `json:"faults,omitempty"`
 	// Fired lists the kinds of the added faults that fired.
 	Fired []harness.FaultKind `json:"fired,omitempty"`
+	// Script holds the commands of a generated scenario.
+	Script []string `json:"script,omitempty"`
 	// Detail is the report of the saved failure.
 	Detail string `json:"-"`
 
 	planned []harness.FaultKind
+	met     Met
 }
 
-func newRun(t trial) Run {
-	run := Run{Record: t.Result.Record}
+func newRun(t trial, generated bool) Run {
+	run := Run{Record: t.Result.Record, met: t.Result.Met}
 	run.Scenario, run.Seed = t.Case.Name, t.Case.Seed
 	for _, fault := range t.Case.Faults {
 		kind := harness.FaultKind(fault.Kind())
 		run.Faults = append(run.Faults, fault.String())
-		if !slices.Contains(run.planned, kind) {
-			run.planned = append(run.planned, kind)
-		}
-		if slices.Contains(t.Fired, fault.String()) && !slices.Contains(run.Fired, kind) {
-			run.Fired = append(run.Fired, kind)
+		run.plan(kind, slices.Contains(t.Fired, fault.String()))
+	}
+	if generated { // its faults are lines of its script
+		for _, line := range t.Case.Commands() {
+			if run.Script = append(run.Script, line.String()); line.Verb == "fault" {
+				run.plan(harness.FaultKind(line.Args[0]), t.FiredKind(line.Args[0]))
+			}
 		}
 	}
 	return run
+}
+
+func (r *Run) plan(kind harness.FaultKind, fired bool) {
+	if !slices.Contains(r.planned, kind) {
+		r.planned = append(r.planned, kind)
+	}
+	if fired && !slices.Contains(r.Fired, kind) {
+		r.Fired = append(r.Fired, kind)
+	}
 }
 
 // A Summary adds up a campaign. It leaves out the runs spent on shrinking.
@@ -50,6 +64,7 @@ type Summary struct {
 
 	orders         map[string]bool
 	planned, fired map[harness.FaultKind]int // in how many runs
+	met            tally
 }
 
 func newSummary() *Summary {
@@ -58,6 +73,7 @@ func newSummary() *Summary {
 
 func (s *Summary) add(run Run) {
 	s.Runs++
+	s.met.add(run.met)
 	if !run.Passed {
 		s.Failed++
 	}
@@ -73,7 +89,7 @@ func (s *Summary) add(run Run) {
 	}
 }
 
-// write prints the faults that fired, the causes of failure, and the totals.
+// write prints the faults that fired, what the processes met, the causes of failure, and the totals.
 func (s *Summary) write(w io.Writer) error {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
@@ -93,6 +109,7 @@ func (s *Summary) write(w io.Writer) error {
 		}
 		row("")
 	}
+	s.met.write(row)
 	if len(s.Findings) > 0 {
 		row("CAUSE\tRUNS\tFIRST\tSAVED")
 		for _, f := range s.Findings {

@@ -2,6 +2,7 @@ package general
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 )
@@ -116,4 +117,50 @@ func TestStatus(t *testing.T) {
 			p.patch("user", `{"spec":{"size":2}}`)
 		}},
 	})
+}
+
+func TestTwin(t *testing.T) {
+	const ready, tagged = `{"ready":true}`, `{"location":"eastus","tags":{"team":"%s"}}`
+	// end is that of a run in which the user asks for one colour and then for another.
+	end := func(asked, sent, status string, then ...func(*fixture)) (e *End) {
+		check(t, []example{{"a run", "", func(p *fixture) {
+			p.patch("user", `{"spec":{"team":"red"}}`)
+			p.patch("user", fmt.Sprintf(`{"spec":{"team":%q}}`, asked))
+			p.send("PUT", table, fmt.Sprintf(tagged, sent))
+			p.report(status)
+			for _, act := range then {
+				act(p)
+			}
+			p.wait(time.Minute)
+			e = TakeEnd(p.World, p.inventory)
+		}}})
+		return e
+	}
+	twin, stale := end("blue", "blue", ready), end("blue", "red", ready)
+	for name, test := range map[string]struct {
+		run   *End
+		twins []*End
+		want  []string
+	}{
+		"alike": {end("blue", "blue", ready), []*End{twin}, nil},
+		"a lost edit": {stale, []*End{twin}, []string{
+			`Azure has 0 routeTables with tags.team = "blue", but 1 without faults`,
+			`Azure has 1 routeTables with tags.team = "red", but 0 without faults`,
+		}},
+		"better than its twin": {twin, []*End{stale}, nil},
+		"twins that disagree":  {stale, []*End{twin, stale}, nil},
+		"not ready":            {end("blue", "blue", `{"ready":false}`), []*End{twin}, []string{"only without faults, widget/w is ready"}},
+		"one too many": {
+			end("blue", "blue", ready, func(p *fixture) { p.send("PUT", table+"2", located) }), []*End{twin},
+			[]string{"Azure has 2 routeTables, but 1 without faults"},
+		},
+	} {
+		if got := test.run.Differences(test.twins...); !test.run.ComparableWith(twin) || !slices.Equal(got, test.want) {
+			t.Errorf("%s: differences = %q, incomparable = %q; want %q", name, got, test.run.Incomparable, test.want)
+		}
+	}
+	deleted := end("blue", "blue", ready, func(p *fixture) { p.wait(time.Minute); p.outside("DELETE", table, "") })
+	if deleted.ComparableWith(twin) || end("green", "green", ready).ComparableWith(twin) {
+		t.Error("a run that was disturbed, or that asked for something else, is held to its twin")
+	}
 }

@@ -45,7 +45,8 @@ var widgets = &apiextensionsv1.CustomResourceDefinition{
 // which reports no reconciles. It opens with a Widget, and a route table made for it.
 type fixture struct {
 	*harness.World
-	errs []error
+	inventory *inventory.Inventory
+	errs      []error
 }
 
 // An example is what happens next, and the invariant that it breaks, if any.
@@ -65,8 +66,8 @@ func check(t *testing.T, examples []example) {
 		t.Run(example.name, func(t *testing.T) {
 			options := harness.Options{Seed: 1, Azure: fakearm.Options{NoThrottle: true}}
 			result := h.Run(t.Context(), options, func(w *harness.World) error {
-				w.Check(Standing(w, inventory.New(w, 0), Options{})...)
-				p := &fixture{World: w}
+				p := &fixture{World: w, inventory: inventory.New(w, 0)}
+				w.Check(Standing(w, p.inventory, Options{})...)
 				p.must(w.Start("operator", func(*harness.Process) error { return nil }))
 				p.must(w.Client().Create(w.Context(), widget()))
 				p.patch("operator", `{"metadata":{"finalizers":["example.test/table"]}}`)
