@@ -65,14 +65,21 @@ func (i *Inventory) observe(e trace.Event) {
 		i.processes[e.Actor] = true
 	case e.Kind == trace.KindARM && i.poller != nil:
 		i.poller.learn(e)
-	case e.Kind == trace.KindAzure && i.fake != nil:
+	case i.fake != nil && mayChangeAzure(e):
 		i.mu.Lock()
 		i.stale = true
 		i.mu.Unlock()
-		if IsMachine(e.Azure.Type) || e.Azure.Type == ManagedCluster {
+		if e.Kind == trace.KindAzure && (IsMachine(e.Azure.Type) || e.Azure.Type == ManagedCluster) {
 			i.announce()
 		}
 	}
+}
+
+// mayChangeAzure counts writes, faults and a script's lines too, because the fake
+// announces no change of tags.
+func mayChangeAzure(e trace.Event) bool {
+	return e.Kind == trace.KindAzure || e.Kind == trace.KindFault || e.Kind == trace.KindNote ||
+		e.Kind == trace.KindARM && e.IsWrite()
 }
 
 func (i *Inventory) follow(ctx context.Context, poll time.Duration) {
