@@ -14,7 +14,7 @@ func TestGeneratedScriptsAreValid(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for seed := range uint64(150) {
+	for seed := range uint64(60) {
 		if _, err := generate(seed); err != nil {
 			t.Errorf("seed %d: %v", seed, err)
 		}

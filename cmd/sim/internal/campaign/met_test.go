@@ -15,7 +15,8 @@ func TestTheSummarySaysWhatEachProcessMet(t *testing.T) {
 	start := func(name string) trace.Event {
 		return trace.Event{Kind: trace.KindProcess, Verb: trace.VerbStart, Actor: name}
 	}
-	refusal := trace.Event{Kind: trace.KindARM, Actor: "provider", ARM: &trace.ARM{Status: 409, ReplyBody: []byte(`{"error":{"code":"Busy"}}`)}}
+	busy := &trace.ARM{Status: 409, ReplyBody: []byte(`{"error":{"code":"Busy"}}`)}
+	refusal := trace.Event{Kind: trace.KindARM, Actor: "provider", ARM: busy}
 	var met tally
 	met.add(metIn([]trace.Event{
 		start("provider"), start("aso"),
