@@ -147,6 +147,11 @@ func TestTwin(t *testing.T) {
 			`Azure has 0 routeTables with tags.team = "blue", but 1 without faults`,
 			`Azure has 1 routeTables with tags.team = "red", but 0 without faults`,
 		}},
+		"a twin that sent back what Azure filled in": {
+			end("Succeeded", "x", ready),
+			[]*End{end("Succeeded", "x", ready, func(p *fixture) { p.wait(time.Minute); p.send("PUT", table, p.send("GET", table, "")) })},
+			nil,
+		},
 		"better than its twin": {twin, []*End{stale}, nil},
 		"twins that disagree":  {stale, []*End{twin, stale}, nil},
 		"not ready":            {end("blue", "blue", `{"ready":false}`), []*End{twin}, []string{"only without faults, widget/w is ready"}},
@@ -155,7 +160,7 @@ func TestTwin(t *testing.T) {
 			[]string{"Azure has 2 routeTables, but 1 without faults"},
 		},
 	} {
-		if got := test.run.Differences(test.twins...); !test.run.ComparableWith(twin) || !slices.Equal(got, test.want) {
+		if got := test.run.Differences(test.twins...); !test.run.ComparableWith(test.twins[0]) || !slices.Equal(got, test.want) {
 			t.Errorf("%s: differences = %q, incomparable = %q; want %q", name, got, test.run.Incomparable, test.want)
 		}
 	}

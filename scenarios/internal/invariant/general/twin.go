@@ -35,14 +35,16 @@ type End struct {
 	// those fields still has it.
 	wanted map[string]bool
 	facts  map[fact]int
+	// sent holds the fields of resources that a process has written.
+	sent map[string]bool
 }
 
 // A fact is something that is true of an object, or of some number of resources.
 type fact struct {
 	// text reads on from the number of times that the fact holds.
 	text string
-	// value is the JSON of the user's value that the fact is about, if any.
-	value string
+	// field and value are set for a fact about a field that holds a value of the user's.
+	field, value string
 	// ofObject is set for a fact about a Kubernetes object, which counts only if it is missing.
 	ofObject bool
 }
@@ -52,7 +54,7 @@ var remarkField = regexp.MustCompile(`(?i)message|reason|error`)
 
 // TakeEnd looks at a world that has come to rest.
 func TakeEnd(w *harness.World, azure *inventory.Inventory) *End {
-	end := &End{asked: map[string]string{}, wanted: map[string]bool{}, facts: map[fact]int{}}
+	end := &End{asked: map[string]string{}, wanted: map[string]bool{}, facts: map[fact]int{}, sent: map[string]bool{}}
 	h := replay(w.Trace())
 	end.Incomparable = h.disturbance
 	for _, o := range h.objects.all {
@@ -79,10 +81,8 @@ func TakeEnd(w *harness.World, azure *inventory.Inventory) *End {
 			continue
 		}
 		end.facts[fact{text: resource.Type}]++
-		if sent := h.sent[strings.ToLower(resource.ID)]; sent != nil {
-			document, _ := azure.Get(w.Context(), resource.ID) // the fake has just listed it
-			end.addResource(resource, document, sent)
-		}
+		document, _ := azure.Get(w.Context(), resource.ID) // the fake has just listed it
+		end.addResource(resource, document, h.sent[strings.ToLower(resource.ID)])
 	}
 	if len(end.facts) == 0 {
 		end.Incomparable = "nothing is left"
@@ -109,12 +109,15 @@ func (e *End) addObject(o *object, written map[string]bool) {
 	}
 }
 
-// addResource keeps the fields in which a process has passed on a value of the user's.
+// addResource keeps the fields that hold a value of the user's. It keeps those that
+// no process sent too, since the other run may have sent back what Azure filled in.
 func (e *End) addResource(resource fakearm.Resource, document []byte, sent map[string]bool) {
 	for path, value := range leaves.Of(gjson.ParseBytes(document)) {
 		shape := leaves.Shape(path)
-		if _, users := e.wanted[value]; users && (sent[shape] || strings.HasPrefix(shape, "tags.")) {
-			e.facts[fact{text: fmt.Sprintf("%s with %s = %s", resource.Type, shape, value), value: value}]++
+		if _, users := e.wanted[value]; users {
+			field := resource.Type + " with " + shape
+			e.sent[field] = e.sent[field] || sent[shape] || strings.HasPrefix(shape, "tags.")
+			e.facts[fact{text: field + " = " + value, field: field, value: value}]++
 		}
 	}
 }
@@ -135,7 +138,7 @@ func (e *End) Differences(twins ...*End) (found []string) {
 		case here == there, slices.ContainsFunc(twins, func(twin *End) bool { return twin.facts[f] != there }):
 		case f.ofObject && here < there:
 			found = append(found, "only without faults, "+f.text)
-		case f.ofObject:
+		case f.ofObject, f.field != "" && !e.canCompare(f, twins[0]):
 		// To have more of a wanted value than the twin, or less of one that is no longer wanted, is no harm.
 		case f.value == "" || e.wanted[f.value] == (here < there):
 			found = append(found, fmt.Sprintf("Azure has %d %s, but %d without faults", here, f.text, there))
@@ -143,6 +146,13 @@ func (e *End) Differences(twins ...*End) (found []string) {
 	}
 	slices.Sort(found)
 	return found
+}
+
+// canCompare reports whether a process wrote a fact's field in either run, and the user its value in both.
+func (e *End) canCompare(f fact, twin *End) bool {
+	_, here := e.wanted[f.value]
+	_, there := twin.wanted[f.value]
+	return here && there && (e.sent[f.field] || twin.sent[f.field])
 }
 
 // history is what an [End] needs of a trace.
