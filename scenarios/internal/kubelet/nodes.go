@@ -135,8 +135,8 @@ func (k *Kubelets) version(ctx context.Context, m *machine) (string, error) {
 	return m.Version, nil
 }
 
-// agentPoolSet matches the name of an instance that AKS has made, and captures its pool.
-var agentPoolSet = regexp.MustCompile(`^aks-([a-z0-9]+)-\w+-vmss/`)
+// agentPoolSet matches the name of an instance that AKS has made, and captures its pool. Windows sets have the second form.
+var agentPoolSet = regexp.MustCompile(`^aks-?([a-z0-9]+)(?:-\w+-vmss)?/`)
 
 func newNode(m *machine, system, version string) *corev1.Node {
 	name := strings.ToLower(cmp.Or(m.ComputerName, strings.NewReplacer("/", "-", "_", "-").Replace(m.Name)))
@@ -149,7 +149,7 @@ func newNode(m *machine, system, version string) *corev1.Node {
 	if m.Zone != "" {
 		labels[corev1.LabelTopologyZone] = m.Location + "-" + m.Zone
 	}
-	if match := agentPoolSet.FindStringSubmatch(m.Name); match != nil {
+	if match := agentPoolSet.FindStringSubmatch(m.Name); match != nil && m.Pool == "" {
 		labels["kubernetes.azure.com/agentpool"] = match[1]
 	}
 	if m.ControlPlane {

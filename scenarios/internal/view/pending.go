@@ -153,6 +153,10 @@ func (v *View) awaitedByConfig(c *cluster, config *Object) string {
 	if config.Status.DataSecretName != "" || config.Owner("Machine")+config.Owner("MachinePool") == "" {
 		return ""
 	}
+	// A ClusterClass gives an AKS pool a config that the pool never reads.
+	if pool := c.find(Reference{"MachinePool", config.Owner("MachinePool")}); pool != nil && c.awaitedByGroup(pool) == "" {
+		return ""
+	}
 	var missing []string
 	for _, file := range config.Spec.Files {
 		name := file.ContentFrom.Secret.Name

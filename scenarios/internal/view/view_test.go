@@ -177,6 +177,7 @@ func TestFindings(t *testing.T) {
 			w.resources[0].ProvisioningState, w.resources[0].PowerState = "Failed", "deallocated"
 		}, pending, "deallocated blocked=false"},
 		{"no bootstrap data", func(w *world) {
+			delete(w.objects, "Node/n")
 			w.add("KubeadmConfig", "p", `{"kind":"MachinePool","name":"p"}`, `"spec":{"files":[{"contentFrom":{"secret":{"name":"s"}}}]}`)
 		}, pending, "its files need secret/s"},
 		{"refused before its Machine has an ID", func(w *world) {
