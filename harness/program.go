@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -97,15 +98,6 @@ func (w *World) Upgrade(name, path string) error {
 	return w.awaitReady(name)
 }
 
-// IsProgram reports whether the process of that name is a program. A program
-// reports no reconciles, so an invariant that needs them cannot judge it.
-func (w *World) IsProgram(name string) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	entry := w.registered(name)
-	return entry != nil && entry.replica != nil
-}
-
 func (w *World) findProgram(name string) (*replica, *Process, error) {
 	entry, p, err := w.findProcess(name)
 	if err != nil {
@@ -129,8 +121,8 @@ func checkProgram(path string) (string, error) {
 func (w *World) staysUp() Invariant {
 	return Invariant{Name: invariantStaysUp, AtRest: func() error {
 		for _, name := range w.Processes() {
-			if w.IsProgram(name) && !w.Running(name) {
-				return fmt.Errorf("%s keeps exiting: %w", name, w.lastExitOf(name))
+			if r, p, _ := w.findProgram(name); r != nil && p == nil {
+				return fmt.Errorf("%s keeps exiting: %w", name, cmp.Or(r.lastExit, errors.New("it was killed")))
 			}
 		}
 		return nil

@@ -177,14 +177,6 @@ func (r *replica) watchVolumes(name string, e trace.Event) {
 	}
 }
 
-// lastExitOf says why a program last ended by itself.
-func (w *World) lastExitOf(name string) error {
-	if r, _, _ := w.findProgram(name); r != nil && r.lastExit != nil {
-		return r.lastExit
-	}
-	return errors.New("it was killed")
-}
-
 func (p *Process) record(verb, detail string) {
 	p.world.scheduler.Record(trace.Event{Kind: trace.KindProcess, Actor: p.Name(), Verb: verb, Detail: detail})
 }

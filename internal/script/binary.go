@@ -10,19 +10,12 @@ import (
 // absolute path, and the fingerprint of its binary.
 const BinaryVerb = "binary"
 
-// ForSaving returns a self-contained script as it should be stored at a path: with
-// its programs' sources relative to that, so that the file works in any checkout.
-func ForSaving(text []byte, path string) ([]byte, error) {
-	file, err := Parse(path, text)
-	if err != nil {
-		return nil, err
-	}
-	folder, err := filepath.Abs(filepath.Dir(path))
-	if err != nil {
-		return nil, err
-	}
+// SavedAt returns the lines of a self-contained script as a file at path should hold
+// them: with its programs' sources relative to that, so that it works in any checkout.
+func SavedAt(path string, lines []Line) []Line {
+	folder, _ := filepath.Abs(filepath.Dir(path)) // without one, Rel fails and the sources stay as they are
 	relative := map[string]string{}
-	for _, line := range file.Lines {
+	for _, line := range lines {
 		if line.Verb != BinaryVerb || len(line.Args) == 0 {
 			continue
 		}
@@ -34,20 +27,18 @@ func ForSaving(text []byte, path string) ([]byte, error) {
 			relative[line.Args[0]] = near + line.Args[0][len(place):]
 		}
 	}
-	if len(relative) == 0 {
-		return text, nil
-	}
-	for _, line := range file.Lines {
-		own := line.Args
-		if dashes := slices.Index(own, "--"); dashes >= 0 {
-			own = own[:dashes]
-		}
-		for i, word := range own {
-			start := max(0, strings.Index(word, "=/")+1)
+	lines = slices.Clone(lines)
+	for i, line := range lines {
+		lines[i].Args = slices.Clone(line.Args)
+		for j, word := range line.Args {
+			if word == "--" { // the rest are the program's
+				break
+			}
+			start := strings.Index(word, "=/") + 1
 			if near, isSource := relative[word[start:]]; isSource {
-				own[i] = word[:start] + near
+				lines[i].Args[j] = word[:start] + near
 			}
 		}
 	}
-	return Format(file), nil
+	return lines
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/azsim/azsim/internal/script"
 )
 
-func TestForSavingMakesOnlySourcesRelative(t *testing.T) {
+func TestSavedAtMakesOnlySourcesRelative(t *testing.T) {
 	const text = `binary /repo/cmd 01
 binary /repo:example.com/tool 02
 binary /repo/found/old 03
@@ -19,7 +19,15 @@ binary ./old 03
 install all.yaml manager=../cmd other=..:example.com/tool
 program one ./old DATA=/repo/data -- /repo/cmd
 `
-	if got, err := script.ForSaving([]byte(text), "/repo/found/failure.txtar"); err != nil || string(got) != want {
-		t.Errorf("got %v and\n%s\nwant\n%s", err, got, want)
+	file, err := script.Parse("failure.txtar", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	saved := &script.File{Lines: script.SavedAt("/repo/found/failure.txtar", file.Lines)}
+	if got := string(script.Format(saved)); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+	if got := string(script.Format(file)); got != text {
+		t.Errorf("the lines that were given became\n%s", got)
 	}
 }

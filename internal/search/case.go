@@ -117,27 +117,25 @@ func (c Case) header() []script.Line {
 	return lines
 }
 
-// Commands returns every line of the case's file.
-func (c Case) Commands() []script.Line { return append(c.header(), c.lines...) }
+func (c Case) commands() []script.Line { return append(c.header(), c.lines...) }
 
-// Text returns the case as a scenario file. It leaves out the attachments that no
-// line names, as a word or in an option.
-func (c Case) Text() []byte {
+// Commands returns every line of the file that Save writes at path.
+func (c Case) Commands(path string) []script.Line { return script.SavedAt(path, c.commands()) }
+
+// Save writes the case as a file that finds its programs from where it lies.
+func (c Case) Save(path string) error { return output.WriteFile(path, c.text(c.Commands(path)), 0o666) }
+
+// Text returns the case as a scenario file that means the same in any folder.
+func (c Case) Text() []byte { return c.text(c.commands()) }
+
+// text leaves out the attachments that no line names, as a word or in an option.
+func (c Case) text(lines []script.Line) []byte {
 	unused := func(file script.Attachment) bool {
 		names := func(word string) bool { return word == file.Name || strings.HasSuffix(word, "="+file.Name) }
 		return !slices.ContainsFunc(c.lines, func(line script.Line) bool { return slices.ContainsFunc(line.Args, names) })
 	}
 	files := slices.DeleteFunc(slices.Clone(c.files), unused)
-	return script.Format(&script.File{Summary: c.Summary, Lines: c.Commands(), Files: files})
-}
-
-// Save writes the case as a file that finds its programs from where it lies.
-func (c Case) Save(path string) error {
-	text, err := script.ForSaving(c.Text(), path)
-	if err != nil {
-		return err
-	}
-	return output.WriteFile(path, text, 0o666)
+	return script.Format(&script.File{Summary: c.Summary, Lines: lines, Files: files})
 }
 
 // upTo returns c.lines as far as the given line of the text, or all if that is none of them.

@@ -139,7 +139,7 @@ func (e *exploration) shrink(pursuit *search.Pursuit[*scenarios.Result], runs in
 	if pursuit.Unfinished != "" {
 		saved += " (shrinking is unfinished: " + pursuit.Unfinished + ")"
 	}
-	for _, line := range best.Case.Commands() {
+	for _, line := range best.Case.Commands(e.path) {
 		saved += "\n" + format.Printable(line.String())
 	}
 	t.Log(best.Result.Report().Redact(saved))

@@ -20,6 +20,7 @@ type binary struct {
 	source      string
 	file        string
 	fingerprint string
+	version     string // the size and time of the file when it was read
 }
 
 // binaries holds each binary by its source. An exploration checks its script for
@@ -27,8 +28,7 @@ type binary struct {
 var binaries = struct {
 	sync.Mutex
 	bySource map[string]binary
-	versions map[string]string // the size and time of each file when it was read
-}{bySource: map[string]binary{}, versions: map[string]string{}}
+}{bySource: map[string]binary{}}
 
 // binary finds or builds a SOURCE. It puts the source's portable form in the line,
 // and its fingerprint in the header.
@@ -80,7 +80,7 @@ func (c *checker) findBinary(source string) (b binary, err error) {
 
 	binaries.Lock()
 	defer binaries.Unlock()
-	if known, found := binaries.bySource[b.source]; found && binaries.versions[known.file] == versionOf(known.file) {
+	if known, found := binaries.bySource[b.source]; found && known.version == versionOf(known.file) {
 		return known, nil
 	}
 	if b.file = b.source; isPackage {
@@ -95,7 +95,8 @@ func (c *checker) findBinary(source string) (b binary, err error) {
 	if err != nil {
 		return b, &input.Error{File: c.name, Line: c.line.Number, Cause: err}
 	}
-	binaries.bySource[b.source], binaries.versions[b.file] = b, versionOf(b.file)
+	b.version = versionOf(b.file)
+	binaries.bySource[b.source] = b
 	return b, nil
 }
 

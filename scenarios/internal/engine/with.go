@@ -41,7 +41,7 @@ func readWith(sources Sources) ([]part, error) {
 	var parts []part
 	for _, path := range sources.With.Paths {
 		if input.IsManifest(path) {
-			return nil, input.Errorf(path, 0, "this is a manifest, and a script is wanted here; write one that says: apply %s", filepath.Base(path))
+			return nil, input.Errorf(path, 0, "this is a manifest; give a script that says: apply %s", filepath.Base(path))
 		}
 		data, err := input.Read(path)
 		if err != nil {

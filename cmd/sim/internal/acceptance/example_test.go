@@ -60,7 +60,8 @@ func TestExampleWithoutAVerbIsToldWhichItLacks(t *testing.T) {
 	lines := strings.Replace(read(t, folder+"/test/delete.txtar"), "advance 30s", "await publicaddress 'self.status.ready' within=1m", 1)
 	NewWithT(t).Expect(os.WriteFile(folder+"/test/delete.txtar", []byte(lines), 0o600)).To(Succeed())
 	report := sim(t, folder, "run", "-q", "test/delete.txtar").exits(t, 1)
-	NewWithT(t).Expect(report).To(MatchRegexp(`(?s)RBAC rules that were lacking.*publicaddresses.*update|(?s)RBAC rules that were lacking.*update.*publicaddresses`))
+	_, lacking, _ := strings.Cut(report, "RBAC rules that were lacking")
+	NewWithT(t).Expect(lacking).To(And(ContainSubstring("publicaddresses"), ContainSubstring("update")), report)
 }
 
 func TestExampleFailsOverToItsOtherReplica(t *testing.T) {

@@ -60,7 +60,8 @@ restart habits
 advance 10s
 expect arm PUT resourceGroups count=8`)
 	g.Expect(verdicts(t, ".", script, 20)).To(passes)
-	g.Expect(sim(t, ".", "run", script, "--logs").exits(t, 0)).To(And(ContainSubstring("through ctrl.Log"), ContainSubstring("through klog at level 2")))
+	story := sim(t, ".", "run", script, "--logs").exits(t, 0)
+	g.Expect(story).To(And(ContainSubstring("through ctrl.Log"), ContainSubstring("through klog at level 2")))
 }
 
 func TestPanicsBreakTheRunWithTheirStacks(t *testing.T) {
@@ -93,14 +94,19 @@ expect arm POST login caller=managed count=0
 stop
 -- login.pem --
 %s%s`, absolute(t, "testdata/older/logins"),
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
 	NewWithT(t).Expect(verdicts(t, ".", script, *runs)).To(passes)
 }
 
 func TestOtherToolchainsAndPlatforms(t *testing.T) {
 	const trial = "./harness/testdata/trial"
 	g, program := NewWithT(t), filepath.Join(t.TempDir(), "trial")
-	script := write(t, "races.txtar", "world bare\nprogram trial "+program+" -- races\nadvance 20m\nexpect kube list namespace count=60\nstop\n")
+	script := write(t, "races.txtar", `world bare
+program trial `+program+` -- races
+advance 20m
+expect kube list namespace count=60
+stop`)
 
 	// The go command downloads this one into its module cache, where it allows no overlay.
 	command(t, root, "env", "GOTOOLCHAIN=go1.27.3", *simPath, "build", "-o", program, trial).exits(t, 0)

@@ -34,7 +34,8 @@ func (b bench) programs() (figures []figure, err error) {
 			}
 			pairs = append(pairs, pair)
 		}
-		program, linked := median(pairs, func(p [2]float64) float64 { return p[0] }), median(pairs, func(p [2]float64) float64 { return p[1] })
+		program := median(pairs, func(p [2]float64) float64 { return p[0] })
+		linked := median(pairs, func(p [2]float64) float64 { return p[1] })
 		figures = append(figures, figure{
 			fmt.Sprintf("CPU, program / linked, kept for %d min", story.minutes), program / linked, "<= 1.5",
 			fmt.Sprintf("%.0f ms and %.0f ms", program, linked),

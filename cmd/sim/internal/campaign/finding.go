@@ -102,7 +102,7 @@ func diverge(first, second Outcome) string {
 // save makes an attempt the one that shows the finding, and writes its file.
 func (f *Finding) save(best attempt) error {
 	f.Violation = report.Violation{Invariant: best.Invariant, Message: best.Message}
-	f.Detail, f.Commands = best.Result.Detail, best.Case.Commands()
+	f.Detail, f.Commands = best.Result.Detail, best.Case.Commands(f.Saved)
 	var err error
 	switch best.Invariant {
 	case search.Nondeterminism:

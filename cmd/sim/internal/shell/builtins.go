@@ -98,10 +98,9 @@ func (s *shell) save(path string) error {
 		return input.Errorf(path, 0, "the file exists, and save replaces only one with the extension .txtar")
 	}
 	// Without stop, a run of the file would go on until the world came to rest.
-	text, err := edit(s.session.Script(), func(lines []script.Line) []script.Line { return append(lines, script.Line{Verb: "stop"}) })
-	if err == nil {
-		text, err = script.ForSaving(text, path)
-	}
+	text, err := edit(s.session.Script(), func(lines []script.Line) []script.Line {
+		return append(script.SavedAt(path, lines), script.Line{Verb: "stop"})
+	})
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+	"k8s.io/utils/ptr"
 
 	networkv1 "example.com/address-operator/api/v1"
 )
@@ -22,6 +23,16 @@ func newIP(address *networkv1.PublicAddress) armnetwork.PublicIPAddress {
 		SKU:        &armnetwork.PublicIPAddressSKU{Name: new(armnetwork.PublicIPAddressSKUNameStandard)},
 		Properties: &armnetwork.PublicIPAddressPropertiesFormat{PublicIPAllocationMethod: new(armnetwork.IPAllocationMethodStatic)},
 	}
+}
+
+func isBusy(ip armnetwork.PublicIPAddress) bool {
+	state := *ip.Properties.ProvisioningState
+	return state == armnetwork.ProvisioningStateUpdating || state == armnetwork.ProvisioningStateDeleting
+}
+
+func matches(ip armnetwork.PublicIPAddress, address *networkv1.PublicAddress) bool {
+	return *ip.Properties.ProvisioningState == armnetwork.ProvisioningStateSucceeded &&
+		ptr.Deref(ip.Properties.IdleTimeoutInMinutes, 0) == address.Spec.IdleTimeoutMinutes
 }
 
 func ignoreNotFound(err error) error {

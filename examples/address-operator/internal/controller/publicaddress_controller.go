@@ -76,25 +76,28 @@ func (r *PublicAddressReconciler) Reconcile(ctx context.Context, address *networ
 	return ctrl.Result{RequeueAfter: wait}, nil
 }
 
-// ensure starts a write unless Azure matches the spec.
+// ensure starts a write unless Azure matches the spec, or is busy.
 func (r *PublicAddressReconciler) ensure(ctx context.Context, address *networkv1.PublicAddress) (time.Duration, error) {
 	found, err := r.IPs.Get(ctx, address.Spec.ResourceGroup, nameInAzure(address), nil)
 	if ignoreNotFound(err) != nil {
 		return 0, err
 	}
-	ip := found.PublicIPAddress
-	address.Status.Ready = false
-	if err != nil {
-		ip = newIP(address)
-	} else if state := *ip.Properties.ProvisioningState; state == armnetwork.ProvisioningStateUpdating || state == armnetwork.ProvisioningStateDeleting {
+	switch address.Status.Ready = false; {
+	case err != nil:
+		return r.write(ctx, address, newIP(address))
+	case isBusy(found.PublicIPAddress):
 		return pollInterval, nil
-	} else if state == armnetwork.ProvisioningStateSucceeded && ptr.Deref(ip.Properties.IdleTimeoutInMinutes, 0) == address.Spec.IdleTimeoutMinutes {
-		address.Status = networkv1.PublicAddressStatus{
-			Ready: true, Written: true, ObservedGeneration: address.Generation, ID: *ip.ID, IP: ptr.Deref(ip.Properties.IPAddress, ""),
-		}
-		return resync, nil
+	case !matches(found.PublicIPAddress, address):
+		return r.write(ctx, address, found.PublicIPAddress)
 	}
+	address.Status = networkv1.PublicAddressStatus{
+		Ready: true, Written: true, ObservedGeneration: address.Generation, ID: *found.ID, IP: ptr.Deref(found.Properties.IPAddress, ""),
+	}
+	return resync, nil
+}
 
+// write starts to make Azure match the spec, and stores the operation.
+func (r *PublicAddressReconciler) write(ctx context.Context, address *networkv1.PublicAddress, ip armnetwork.PublicIPAddress) (time.Duration, error) {
 	ctrl.LoggerFrom(ctx).Info("writing the public IP address")
 	r.writes.Inc()
 	ip.Properties.IdleTimeoutInMinutes = &address.Spec.IdleTimeoutMinutes

@@ -60,7 +60,9 @@ func main() {
 func link(w *harness.World) func(*harness.Process) error {
 	return func(p *harness.Process) error {
 		p.UseServiceAccount(w.Kube(), "address-system", "address-manager")
-		options := ctrl.Options{LeaderElection: true, LeaderElectionID: "address-operator.example.com", LeaderElectionNamespace: "address-system"}
+		options := ctrl.Options{
+			LeaderElection: true, LeaderElectionID: "address-operator.example.com", LeaderElectionNamespace: "address-system",
+		}
 		return p.StartManager(w.Kube(), options, func(mgr ctrl.Manager) error {
 			ips, err := armnetwork.NewPublicIPAddressesClient(fakearm.Subscription, p.AzureCredential(), p.AzureOptions())
 			reconciler := &controller.PublicAddressReconciler{Client: mgr.GetClient(), IPs: ips}
