@@ -133,8 +133,10 @@ func (w *clusterAPI) drawCluster(name string) *cluster {
 func (w *clusterAPI) drawPool(c *cluster, name string) *group {
 	p := &group{cluster: c, name: name, replicas: w.between(1, 3), exists: w.oneIn(8), spot: w.oneIn(4), flexible: w.oneIn(6)}
 	p.options = oneOf(w.generator, "", "", "DELETE_POLICY=Newest ", "DELETE_POLICY=Random ") +
-		oneOf(w.generator, "", "", "MAX_SURGE=0 MAX_UNAVAILABLE=1 ", "MAX_SURGE=2 MAX_UNAVAILABLE=1 ") +
-		oneOf(w.generator, "", "", "", "", "IDENTITY=SystemAssigned ")
+		oneOf(w.generator, "", "", "MAX_SURGE=0 MAX_UNAVAILABLE=1 ", "MAX_SURGE=2 MAX_UNAVAILABLE=1 ")
+	if w.oneIn(5) && !p.flexible { // Azure refuses a flexible set such an identity
+		p.options += "IDENTITY=SystemAssigned "
+	}
 	if p.spot {
 		p.options += oneOf(w.generator, "SPOT={} ", "SPOT='{evictionPolicy: Delete}' ")
 	}
