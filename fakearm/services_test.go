@@ -155,7 +155,7 @@ func TestResourceGraph(t *testing.T) {
 	ask("Resources | order by name", `"$skipToken":"`+token+`"`).has("data.#.name", `["a"]`).has("$skipToken", "")
 	ask("Resources | summarize count() by type", "").refused(501, "NotImplemented").
 		has("error.message", `fakearm does not model "summarize" at this place in a Resource Graph query.`)
-	for _, query := range []string{"", "Resources | where", "Resources | where nmae == 'a'", "Resources | where (name"} {
+	for _, query := range []string{"", "Resources | where", "Resources | where colour == 'a'", "Resources | where (name"} {
 		ask(query, "").refused(400, "BadRequest")
 	}
 	fault := a.inject(fakearm.Rule{Effect: fakearm.Refuse, Type: "resourceGraph", Status: 429})
@@ -175,8 +175,8 @@ func TestInvalidDomainsLeaveNoRealOne(t *testing.T) {
 	a.create(cluster, `{"location":"eastus","identity":{"type":"SystemAssigned"},"properties":{"dnsPrefix":"c","oidcIssuerProfile":{"enabled":true},
 		"agentPoolProfiles":[{"name":"system","mode":"System","count":1,"vmSize":"Standard_D2s_v3"}]}}`)
 	all := a.snapshot()
-	if real := regexp.MustCompile(`[\w.-]+\.(com|net|org|info|io|ms)\.?["/:]`).FindAllString(all, -1); len(real) > 0 {
-		t.Errorf("resources name %q", real)
+	if domains := regexp.MustCompile(`[\w.-]+\.(com|net|org|info|io|ms)\.?["/:]`).FindAllString(all, -1); len(domains) > 0 {
+		t.Errorf("resources name %q", domains)
 	}
 	if !strings.Contains(all, ".azmk8s.io.invalid") {
 		t.Errorf("the cluster has no address: %s", all)

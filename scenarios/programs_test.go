@@ -37,9 +37,9 @@ spec:
   ${FIELD:=size}: 1
 `
 
-func runText(t *testing.T, loader scenarios.Loader, text string) *scenarios.Result {
+func runText(t *testing.T, text string) *scenarios.Result {
 	t.Helper()
-	scenario, err := loader.Parse("test.txtar", []byte(text))
+	scenario, err := scenarios.Parse("test.txtar", []byte(text), nil)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return embedded(t).Run(t.Context(), scenario, scenarios.Options{Seed: 1})
 }
@@ -58,7 +58,7 @@ func linesOf(t *testing.T, result *scenarios.Result, kind trace.Kind) (lines []s
 }
 
 func TestBareWorldTakesAnyKindAndStartsNothing(t *testing.T) {
-	result := runText(t, scenarios.Loader{}, `world bare
+	result := runText(t, `world bare
 fault kube-error patch machines caller=user count=1
 apply crd.yaml
 apply machine.yaml
@@ -81,13 +81,13 @@ func TestBareWorldRefusesWhatItsServerWould(t *testing.T) {
 		"apply machine.yaml":                            "test.txtar:18: Machine one: the cluster does not serve that kind",
 		"apply crd.yaml\napply machine.yaml FIELD=sise": "sise",
 	} {
-		result := runText(t, scenarios.Loader{}, "world bare\n"+script+widgets)
+		result := runText(t, "world bare\n"+script+widgets)
 		NewWithT(t).Expect(result.Err).To(MatchError(ContainSubstring(want)))
 	}
 }
 
 func TestProgramsInAScript(t *testing.T) {
-	result := runText(t, scenarios.Loader{}, `world bare
+	result := runText(t, `world bare
 fault crash one after=1m
 program one `+trial+` -- idle
 program two `+trial+` COLOUR=red /etc/note=note.txt -- surroundings /etc/note
@@ -107,7 +107,7 @@ hello
 }
 
 func TestProgramTakesABundledPlaceInEveryManagementCluster(t *testing.T) {
-	result := runText(t, scenarios.Loader{}, "program aso "+trial+" -- idle\nmove start\nstop\n")
+	result := runText(t, "program aso "+trial+" -- idle\nmove start\nstop\n")
 	NewWithT(t).Expect(linesOf(t, result, trace.KindLog)).To(HaveExactElements("aso info old", "aso-2 info old"))
 }
 
@@ -126,7 +126,7 @@ func TestWithComesFirstAndIsSaved(t *testing.T) {
 	g.Expect(saved).To(MatchRegexp(`^format 1\nworld bare\nbinary (/\S+) \w{16}\nseed 7\nprogram one /\S+/trial -- idle\napply crd.yaml\nexpect`))
 	first := embedded(t).Run(t.Context(), scenario, scenarios.Options{Seed: 1})
 	g.Expect(first.Violation).To(BeNil())
-	g.Expect(runText(t, scenarios.Loader{}, saved).Digest).To(Equal(first.Digest))
+	g.Expect(runText(t, saved).Digest).To(Equal(first.Digest))
 
 	rebuilt, err := scenarios.Parse("saved.txtar", []byte(strings.Replace(saved, "binary "+source+" ", "binary "+source+" 0", 1)), nil)
 	g.Expect(err).NotTo(HaveOccurred())

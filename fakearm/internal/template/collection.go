@@ -78,9 +78,9 @@ func concat(c *call) any {
 }
 
 func union(c *call) any {
-	if all, arrays := c.values[0].([]any); arrays {
+	if _, arrays := c.values[0].([]any); arrays {
 		seen := map[string]bool{}
-		all, _ = concat(c).([]any)
+		all, _ := concat(c).([]any)
 		return slices.DeleteFunc(all, func(item any) bool {
 			key := string(doc.Encode(item))
 			repeated := seen[key]

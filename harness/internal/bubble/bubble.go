@@ -88,7 +88,7 @@ func Run(watchdog *Watchdog, stall time.Duration, f func()) *Hang {
 // Inside reports whether the caller is in a bubble, whose clock has no monotonic reading.
 func Inside() bool {
 	now := time.Now()
-	return now == now.Round(0) //nolint:staticcheck,revive // only == compares that reading
+	return now == now.Round(0) //nolint:staticcheck // only == compares that reading
 }
 
 var tagPattern = regexp.MustCompile(`synctest bubble \d+[\] ]`)

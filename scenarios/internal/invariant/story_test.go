@@ -123,12 +123,9 @@ func (s *story) passNow(outcome string, body func()) {
 }
 
 // arm sends a request and gets its reply. Header holds names and values in turn.
-func (s *story) arm(method, path, body string, status int, reply string, header ...string) {
+func (s *story) arm(method, path, body string, status int, reply string) {
 	call := &trace.ARM{
 		Method: method, Sent: s.now, Body: []byte(body), Status: status, ReplyBody: []byte(reply), ReplyHeader: http.Header{},
-	}
-	for i := 0; i < len(header); i += 2 {
-		call.ReplyHeader.Set(header[i], header[i+1])
 	}
 	for _, kind := range []trace.Kind{trace.KindARM, trace.KindReply} {
 		s.emit(trace.Event{Kind: kind, Verb: method, Object: path, Outcome: strconv.Itoa(status), ARM: call})

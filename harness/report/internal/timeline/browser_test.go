@@ -59,7 +59,7 @@ func TestBrowserBlockMoveFailure(t *testing.T) {
 	contains(t, "the causes", b.text("#causes"), "CRASHED")
 	contains(t, "the page", b.text("nav"), "no logs", "--logs")
 	if *picture != "" {
-		b.resize(1366, 900)
+		b.setHeight(900)
 		b.load("Page.reload", params{})
 		b.savePicture(*picture)
 	}

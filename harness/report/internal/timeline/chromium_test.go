@@ -70,13 +70,14 @@ func open(t *testing.T, path string) *browser {
 	for _, domain := range []string{"Page", "Runtime", "Log"} {
 		b.call(domain+".enable", params{})
 	}
-	b.resize(1366, 650) // what a small laptop leaves for a page
+	b.setHeight(650) // what a small laptop leaves for a page
 	b.load("Page.navigate", params{"url": (&url.URL{Scheme: "file", Path: path}).String()})
 	return b
 }
 
-func (b *browser) resize(width, height int) {
+func (b *browser) setHeight(height int) {
 	b.t.Helper()
+	const width = 1366
 	b.call("Emulation.setDeviceMetricsOverride", params{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false})
 }
 

@@ -170,7 +170,7 @@ const leastContrast = `{
 
 func TestBrowserFailuresLookLikeFailures(t *testing.T) {
 	b := openRun(t, troubled())
-	b.resize(1366, 1400)
+	b.setHeight(1400)
 	failed := b.eval(`[...document.querySelectorAll("#rows .failed")].map(row => row.title).join("\n")`).Str
 	contains(t, "the rows marked as failures", failed, "429 Retry-After", "configmap/notes 409", "Failed Capacity", "cannot list")
 	if strings.Contains(failed, " 201") {
@@ -208,7 +208,7 @@ func TestBrowserFailuresLookLikeFailures(t *testing.T) {
 
 func TestBrowserProcessWithoutReconciles(t *testing.T) {
 	b := openRun(t, troubled())
-	b.resize(1366, 1400)
+	b.setHeight(1400)
 	b.clickAt(`(row => [chart.x(row.items.find(item => item.c === "logError").t) + 1, chart.box.offsetTop + row.top + 6])(
 		chart.rows.find(row => row.lane?.name === "operator"))`)
 	contains(t, "the detail", b.text("#detail"), "cannot list", "Before and after, in operator", "starting up", "configmap/notes 409")

@@ -33,10 +33,10 @@ type resource struct {
 func newResources() *resources { return &resources{byID: map[string]*resource{}} }
 
 func (s *resources) observe(e trace.Event, byProcess bool) {
-	switch {
-	case e.Kind == trace.KindARM:
+	switch e.Kind {
+	case trace.KindARM:
 		s.observeRequest(e, byProcess)
-	case e.Kind == trace.KindAzure:
+	case trace.KindAzure:
 		r := s.byID[strings.ToLower(e.Azure.ResourceID)]
 		switch {
 		case r == nil:
