@@ -58,6 +58,7 @@ as a scenario file that sim run reproduces. Ctrl-C keeps what has been found.`,
   sim explore --generate --time 10m
   sim explore --all --seeds 1..400 --shard 3/8 --junit results.xml`,
 		ValidArgsFunction: completeScenario,
+		PreRun:            outlastReaders,
 		RunE:              f.run,
 	}
 	flags := command.Flags()

@@ -107,7 +107,11 @@ func hitsThroughSim(t *testing.T) (hits []int) {
 	}
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(t.Context()) }()
-	t.Cleanup(func() { <-served })
+	t.Cleanup(func() {
+		if err := <-served; err != nil {
+			t.Error(err)
+		}
+	})
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(load(t, server.CAFile)))
 	to := endpoint{server.URL, server.Token, &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}}
