@@ -73,14 +73,16 @@ func (w *World) checkStep(invariants []Invariant, e trace.Event) {
 			continue
 		}
 		if err := invariant.Step(e); err != nil {
-			w.fail(&Violation{Invariant: invariant.Name, Message: err.Error(), Cause: err})
-			return
+			if v := (&Violation{Invariant: invariant.Name, Message: err.Error(), Cause: err}); !w.tolerated(v) {
+				w.fail(v)
+				return
+			}
 		}
 	}
 }
 
-// checkRest returns the first liveness invariant that does not hold, or nil.
-func (w *World) checkRest() *Violation {
+// checkRest returns the first liveness invariant that does not hold and is not excused, or nil.
+func (w *World) checkRest(excused func(*Violation) bool) *Violation {
 	w.mu.Lock()
 	invariants := w.invariants
 	w.mu.Unlock()
@@ -89,7 +91,9 @@ func (w *World) checkRest() *Violation {
 			continue
 		}
 		if err := invariant.AtRest(); err != nil {
-			return &Violation{Invariant: invariant.Name, Message: err.Error(), Cause: err}
+			if v := (&Violation{Invariant: invariant.Name, Message: err.Error(), Cause: err}); !excused(v) {
+				return v
+			}
 		}
 	}
 	return nil

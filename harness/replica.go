@@ -155,7 +155,11 @@ func (r *replica) ended(p *Process, cause error) {
 	violation := &Violation{Message: p.Name() + " " + cause.Error(), Cause: cause}
 	switch cause.(type) { //nolint:errorlint // package child wraps none of them
 	case *child.Panic:
-		violation.Invariant = invariantPanic
+		if violation.Invariant = invariantPanic; p.world.tolerated(violation) {
+			r.lastExit = cause
+			p.exit(cause)
+			return
+		}
 	case *child.Hang:
 		violation.Invariant = invariantHang
 	case *child.Spin:

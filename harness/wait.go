@@ -81,11 +81,22 @@ func (w *World) Rest(quiet, limit time.Duration) error {
 	if err := w.stopFaults(); err != nil {
 		return err
 	}
-	err := w.settle(quiet, limit, func() bool { return w.checkRest() == nil })
+	// What fails on the way to rest may yet come right, so a tolerated failure is noted only at the end.
+	var excused []*Violation
+	err := w.settle(quiet, limit, func() bool {
+		excused = nil
+		return w.checkRest(func(v *Violation) bool {
+			excused = append(excused, v)
+			return w.toleranceOf(v) != nil
+		}) == nil
+	})
+	for _, v := range excused {
+		w.tolerated(v)
+	}
 	if !errors.Is(err, ErrTimeout) || w.Context().Err() != nil {
 		return err
 	}
-	violation := w.checkRest()
+	violation := w.checkRest(w.tolerated)
 	if violation == nil {
 		violation = &Violation{Invariant: invariantSettles, Message: err.Error(), Cause: err}
 	} else {

@@ -40,6 +40,7 @@ type World struct {
 	registrations []*registration
 	agents        map[string]*Process // by user agent
 	invariants    []Invariant
+	tolerances    []*tolerance
 	subscribers   []func(trace.Event)
 	lastChange    trace.Event
 	lastExit      trace.Event

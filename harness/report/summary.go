@@ -32,12 +32,15 @@ func (r *Run) Headline() string {
 
 // Gaps has a sentence for each thing that the run asked for and the simulation
 // lacks: what the fake Azure does not model, and each host that was refused. A
-// verdict says nothing about those.
+// verdict says nothing about those, nor about the tolerated failures, which are listed too.
 func (r *Run) Gaps() []string {
 	var gaps []string
 	for _, e := range r.Trace {
 		if e.Kind == trace.KindAzure && e.Azure != nil && e.Azure.Gap != "" {
 			gaps = append(gaps, format.Printable(e.Azure.String()))
+		}
+		if e.Kind == trace.KindNote && e.Verb == trace.VerbTolerate {
+			gaps = append(gaps, format.Printable(e.Detail))
 		}
 	}
 	hosts := refusedHosts(r.Trace)

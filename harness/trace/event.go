@@ -84,6 +84,9 @@ const (
 	VerbTerminate = "terminate"
 )
 
+// VerbTolerate marks the note of a known failure that the run went past.
+const VerbTolerate = "tolerate"
+
 // An Event is one thing that happened.
 type Event struct {
 	// Step numbers the events of a run from 1. Notes, logs and secrets are not

@@ -66,7 +66,7 @@ func NewCase(name string, text []byte, defects []string) (Case, error) {
 	c := Case{Name: name, Summary: "An explored run.", Defects: slices.Clone(defects), files: file.Files}
 	for _, line := range file.Lines {
 		switch line.Verb {
-		case "format", "world", script.BinaryVerb:
+		case "format", "world", "tolerate", script.BinaryVerb:
 			c.format = append(c.format, line)
 		case "seed":
 		case "defect":

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/azsim/azsim/controllers/defect"
+	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/internal/input"
 )
 
@@ -59,4 +60,25 @@ func parseDefect(c *checker, a *arguments) (action, error) {
 func parseExplored(c *checker, _ *arguments) (action, error) {
 	c.explored = true
 	return nil, c.inHeader()
+}
+
+// A knownFailure is what a tolerate line says.
+type knownFailure struct {
+	line            Line
+	invariant, text string
+}
+
+func parseTolerate(c *checker, a *arguments) (action, error) {
+	c.tolerated = append(c.tolerated, knownFailure{c.line, a.word("the invariant"), a.optionalWord()})
+	return nil, c.inHeader()
+}
+
+// tolerate passes on the known failures. Only a world knows which invariants there are.
+func (p *Program) tolerate(w *harness.World) error {
+	for _, known := range p.tolerated {
+		if err := w.Tolerate(known.invariant, known.text); err != nil {
+			return &input.Error{File: known.line.File, Line: known.line.Number, Cause: err}
+		}
+	}
+	return nil
 }

@@ -53,6 +53,9 @@ type Program struct {
 	known    vocabulary
 	verbs    []Verb // the user's own
 	explored bool
+	// tolerated holds the known failures that its runs go past.
+	tolerated []knownFailure
+
 	settings []setting
 	header   []script.Line
 	steps    []step

@@ -140,6 +140,9 @@ func (e *Engine) run(ctx context.Context, p *Program, options Options, main func
 		if err := r.populate(w); err != nil {
 			return err
 		}
+		if err := p.tolerate(w); err != nil {
+			return err
+		}
 		err := main(r)
 		ended <- r.outcome(err != nil)
 		return err

@@ -55,6 +55,7 @@ func Verbs() []Verb {
 		{"format", "format " + formatVersion, "give the version of the language", parseFormat},
 		{"seed", "seed N", "choose the seed", parseSeed},
 		{"defect", "defect NAME...", "switch on historical bugs", parseDefect},
+		{"tolerate", "tolerate INVARIANT [TEXT]", "go on past a known failure", parseTolerate},
 		{"explored", "explored", "let only invariants and require judge the run", parseExplored},
 		{script.BinaryVerb, "binary SOURCE FINGERPRINT", "say which build of a program a saved file was made with", parseBinary},
 	}
