@@ -97,6 +97,9 @@ func TestMoves(t *testing.T) {
 		for _, s.cluster = range clusters {
 			s.start("provider-" + s.cluster)
 			s.put("Secret", "watched", `{}`)
+			if s.cluster != "workload" {
+				s.put("Cluster", "resident", `{}`)
+			}
 			s.arm("PUT", group, "{}", 201, "{}")
 		}
 	}
@@ -116,6 +119,7 @@ func TestMoves(t *testing.T) {
 		}},
 		{"handed on", "", func(s *story) { writeFrom(s, "first", "first", "second", "second") }},
 		{"two writers", "one-writer", func(s *story) { writeFrom(s, "first", "second", "first") }},
+		{"a writer in a workload cluster", "", func(s *story) { writeFrom(s, "first", "workload", "first") }},
 		{"moved back", "", func(s *story) {
 			writeFrom(s, "first", "second")
 			s.cluster = "first"

@@ -135,7 +135,11 @@ func oneWriter(m *memory) harness.Invariant {
 			return nil
 		}
 		p := m.processes[e.Actor]
-		if p == nil || p.home == "" || deletesMoved(m, e) { // the worse offence has its own invariant
+		if p == nil || deletesMoved(m, e) { // the worse offence has its own invariant
+			return nil
+		}
+		// A controller in a workload cluster, such as its cloud provider, rightly shares resources with the provider.
+		if _, manages := m.arrived[p.home]; !manages {
 			return nil
 		}
 		id, this := strings.ToLower(e.Target().ID), write{p.home, e.Actor, e.At}
