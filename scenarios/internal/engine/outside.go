@@ -8,12 +8,14 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/tidwall/gjson"
 
 	"github.com/azsim/azsim/fakearm"
+	"github.com/azsim/azsim/internal/input"
 )
 
 const (
@@ -32,7 +34,7 @@ func parseOutside(c *checker, a *arguments) (action, error) {
 	c.needsFake()
 	form := a.choice("change", outsideForms...)
 	if form == "put" {
-		return parseOutsidePut(a), nil
+		return parseOutsidePut(c, a)
 	}
 	if form == "secret" {
 		clientID, secret := a.word("the client ID"), a.word("the secret")
@@ -114,7 +116,7 @@ func merge(patch []byte) change {
 	}
 }
 
-func parseOutsidePut(a *arguments) action {
+func parseOutsidePut(c *checker, a *arguments) (action, error) {
 	id := "/subscriptions/" + a.option("subscription", librarySubscription)
 	group, name := a.option("group", ""), a.word("the target")
 	if group != "" {
@@ -125,8 +127,19 @@ func parseOutsidePut(a *arguments) action {
 	if parsed, ok := fakearm.ParseID(id); !ok || parsed.Group == "" || (group != "") != strings.Contains(provider, ".") {
 		a.failf("%.80q is neither resourceGroups/NAME nor, with group=, PROVIDER/TYPE/NAME", name)
 	}
-	body := a.document(a.word("the body"))
-	return func(r *Run) error { return r.sendOutside(http.MethodPut, id, body) }
+	text := a.word("the body")
+	if input.IsManifest(text) {
+		f, err := c.file(text)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.Index(c.portable.Args, text); i >= 0 {
+			c.portable.Args[i] = f.name
+		}
+		text = string(f.data)
+	}
+	body := a.document(text)
+	return func(r *Run) error { return r.sendOutside(http.MethodPut, id, body) }, nil
 }
 
 // sendOutside makes a request that meets no bucket, and only the faults that name the script as their caller.
