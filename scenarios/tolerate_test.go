@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/scenarios"
@@ -15,8 +16,8 @@ func TestAToleratedFailureHidesNoOther(t *testing.T) {
 	options := scenarios.Options{Invariants: func(*harness.World) []harness.Invariant {
 		return []harness.Invariant{
 			{Name: "no-writes", Step: func(e trace.Event) error {
-				if e.Kind == trace.KindARM && e.IsWrite() {
-					return errors.New("wrote " + e.Target().Name)
+				if e.Kind == trace.KindAzure && e.Azure.Kind == fakearm.ResourceCreated {
+					return errors.New("wrote " + e.Azure.Name)
 				}
 				return nil
 			}},
@@ -44,8 +45,11 @@ outside put resourceGroups/other '{location: eastus}'`
 }
 
 func TestAProgramWhosePanicIsToleratedStartsAgain(t *testing.T) {
-	result := runText(t, scenarios.Loader{}, "world bare\ntolerate no-panic 'nil map'\nprogram trial "+trial+" -- panic\nadvance 1m\nstop")
+	const script = "world bare\ntolerate no-panic 'nil map'\nprogram trial "+trial+" -- panic\nadvance 1m\nstop"
+	result := runText(t, scenarios.Loader{}, script)
 	g := NewWithT(t)
-	g.Expect(linesOf(t, result, trace.KindProcess)).To(ContainElements(HavePrefix("trial start"), HavePrefix("trial exit"), HavePrefix("trial start")))
+	g.Expect(linesOf(t, result, trace.KindProcess)).To(ContainElements(
+		HavePrefix("trial start"), HavePrefix("trial exit"), HavePrefix("trial start"),
+	))
 	g.Expect(result.Report().Gaps()).To(ConsistOf("tolerated no-panic: trial panicked: assignment to entry in nil map"))
 }
