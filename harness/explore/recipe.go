@@ -46,6 +46,7 @@ var recipes = []recipe{
 	}, 4},
 	{harness.FaultPreempt, azureOperations, draft.burst, 2},
 	// These count only the requests that they alter, which the survey cannot tell.
+	{harness.FaultReuseIDs, laterSetWrites, func(d draft) { d.Count = oneOf(d, 1, 10) }, 4},
 	{harness.FaultCapacityLag, instanceDeletions, func(d draft) { d.Count = oneOf(d, 1, 10) }, 4},
 	{harness.FaultPreemptDeletion, laterSetWrites, func(d draft) { d.Count = oneOf(d, 1, 2) }, 1},
 	{harness.FaultShortPage, longLists, func(d draft) { d.Count = oneOf(d, 10, 100) }, 2},
