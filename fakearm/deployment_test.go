@@ -52,9 +52,9 @@ const networkTemplate = "\uFEFF" + `{
 		"resources": [{"type": "blobServices/containers", "apiVersion": "2023-05-01", "name": "default/c", "dependsOn": ["logs"]}]
 	}],
 	"outputs": {
-		"addresses": {"type": "array", "copy": {"count": "[parameters('count')]",
+		"ADDRESSES": {"type": "array", "copy": {"count": "[parameters('count')]",
 			"input": "[reference(concat('nic', copyIndex())).ipConfigurations[0].properties.privateIPAddress]"}},
-		"key": {"type": "string", "value": "[listKeys('logs', '2023-05-01').keys[0].keyName]"},
+		"KEYName": {"type": "string", "value": "[listKeys('logs', '2023-05-01').keys[0].keyName]"},
 		"address": {"condition": "[parameters('public')]", "type": "string", "value": "[reference('address').ipAddress]"}
 	}
 }`
@@ -72,7 +72,7 @@ func TestADeploymentMakesItsResourcesInOrder(t *testing.T) {
 	a.put(deployment, body).refused(409, "DeploymentActive")
 	begun.ends("Succeeded")
 	a.get(deployment).state("Succeeded").has("properties.outputs",
-		`{"addresses":{"type":"Array","value":["10.0.2.4","10.0.2.5","10.0.2.6"]},"key":{"type":"String","value":"key1"}}`)
+		`{"addresses":{"type":"Array","value":["10.0.2.4","10.0.2.5","10.0.2.6"]},"keyName":{"type":"String","value":"key1"}}`)
 	a.get(networks+"networkInterfaces/nic2").has("tags", `{"range":"10.0.0.0/16","url":"https://a//b"}`)
 	a.get(account + "/blobServices/default/containers/c").is(200)
 	a.get(networks + "publicIPAddresses/address").is(404)
@@ -133,31 +133,34 @@ func evaluating(expression string) string {
 
 func TestTemplateFunctions(t *testing.T) {
 	a := newNetwork(t, fakearm.Options{NoThrottle: true})
-	for expression, want := range map[string]string{
-		"concat('it''s ', 1, true())":                                                                                         "it's 1True",
-		"concat(createArray(1), array('a'), range(5, 2))":                                                                     `[1,"a",5,6]`,
-		"IF(and(less(1, 2), not(empty('a'))), 'yes', div(1, 0))":                                                              "yes",
-		"add(mul(int('3'), 4), mod(sub(9, 2), max(createArray(1, 4))))":                                                       "15",
-		"format('{{{1}}}-{0}', 'a', 2)":                                                                                       "{2}-a",
-		"toUpper(substring(replace(trim(' a-b-c '), '-', ''), 1, 2))":                                                         "BC",
-		"join(skip(take(split('a,b;c,d', createArray(',', ';')), 3), 1), '+')":                                                "b+c",
-		"concat(first('xyz'), last(createArray(1, 2)), padLeft(7, 3, '0'), length('héé'))":                                    "x20073",
-		`union(json('{"a":{"b":1},"c":1}'), createObject('a', createObject('d', 2)))`:                                         `{"a":{"b":1,"d":2},"c":1}`,
-		"union(createArray(1, 2), createArray(2, 3))":                                                                         "[1,2,3]",
-		"createArray(contains('abc', 'B'), contains(createObject('a', 1), 'A'), startsWith('abc', 'A'), indexOf('abc', 'C'))": "[false,true,true,2]",
-		"coalesce(null(), tryGet(createObject(), 'a'), items(createObject('k', 'v'))[0]['key'])":                              "k",
-		"base64ToString(base64('text'))":                                                                                      "text",
-		"uri('https://a.test/b/c.json', uriComponent('d e'))":                                                                 "https://a.test/b/d%20e",
-		"createArray(length(uniqueString('a')), length(guid('a')), equals(guid('a'), guid('b')))":                             "[13,36,false]",
-		"resourceId('s', 'r', 'A.B/c/d', 'e', 'f')":                                                                           "/subscriptions/s/resourceGroups/r/providers/A.B/c/e/d/f",
-		"resourceId('r', 'A.B/c', 'e')":                                                                                       subscription + "/resourceGroups/r/providers/A.B/c/e",
-		"subscriptionResourceId('A.B/c', 'e')":                                                                                subscription + "/providers/A.B/c/e",
-		"extensionResourceId(resourceGroup().id, 'A.B/c', 'e')":                                                               group + "/providers/A.B/c/e",
-		"providers('Microsoft.Compute', 'disks').apiVersions[0]":                                                              "2024-03-02",
-		"concat(subscription().tenantId, environment().suffixes.storage)":                                                     fakearm.Tenant + "core.windows.net",
-		"[literal": "[literal]",
+	for _, test := range []struct{ expression, want string }{
+		{"concat('it''s ', 1, true())", "it's 1True"},
+		{"concat(createArray(1), array('a'), range(5, 2))", `[1,"a",5,6]`},
+		{"IF(and(less(1, 2), not(empty('a'))), 'yes', div(1, 0))", "yes"},
+		{"add(mul(int('3'), 4), mod(sub(9, 2), max(createArray(1, 4))))", "15"},
+		{"format('{{{1}}}-{0}', 'a', 2)", "{2}-a"},
+		{"toUpper(substring(replace(trim(' a-b-c '), '-', ''), 1, 2))", "BC"},
+		{"join(skip(take(split('a,b;c,d', createArray(',', ';')), 3), 1), '+')", "b+c"},
+		{"concat(first('xyz'), last(createArray(1, 2)), padLeft(7, 3, '0'), length('héé'))", "x20073"},
+		{`union(json('{"a":{"b":1},"c":1}'), createObject('a', createObject('d', 2)))`, `{"a":{"b":1,"d":2},"c":1}`},
+		{"union(createArray(1, 2), createArray(2, 3))", "[1,2,3]"},
+		{
+			"createArray(contains('abc', 'B'), contains(createObject('a', 1), 'A'), startsWith('abc', 'A'), indexOf('abc', 'C'))",
+			"[false,true,true,2]",
+		},
+		{"coalesce(null(), tryGet(createObject(), 'a'), items(createObject('k', 'v'))[0]['key'])", "k"},
+		{"base64ToString(base64('text'))", "text"},
+		{"uri('https://a.test/b/c.json', uriComponent('d e'))", "https://a.test/b/d%20e"},
+		{"createArray(length(uniqueString('a')), length(guid('a')), equals(guid('a'), guid('b')))", "[13,36,false]"},
+		{"resourceId('s', 'r', 'A.B/c/d', 'e', 'f')", "/subscriptions/s/resourceGroups/r/providers/A.B/c/e/d/f"},
+		{"resourceId('r', 'A.B/c', 'e')", subscription + "/resourceGroups/r/providers/A.B/c/e"},
+		{"subscriptionResourceId('A.B/c', 'e')", subscription + "/providers/A.B/c/e"},
+		{"extensionResourceId(resourceGroup().id, 'A.B/c', 'e')", group + "/providers/A.B/c/e"},
+		{"providers('Microsoft.Compute', 'disks').apiVersions[0]", "2024-03-02"},
+		{"concat(subscription().tenantId, environment().suffixes.storage)", fakearm.Tenant + "core.windows.net"},
+		{"[literal", "[literal]"},
 	} {
-		a.post(deployment+"/validate", evaluating(expression)).is(200).has("properties.parameters.p.value", want)
+		a.post(deployment+"/validate", evaluating(test.expression)).is(200).has("properties.parameters.p.value", test.want)
 	}
 }
 
@@ -194,32 +197,35 @@ func TestBadTemplatesAreRefusedWithTheirCauseAndMakeNothing(t *testing.T) {
 	}
 	a := newNetwork(t, fakearm.Options{NoThrottle: true})
 	before := a.snapshot()
-	for cause, body := range map[string]string{
-		"does not model the template function cidrSubnet. This is in parameters.p": evaluating("if(true(), 1, cidrSubnet('10.0.0.0/8', 16, 0))"),
-		"does not model the template function my.own":                              evaluating("my.own()"),
-		"does not model deployments in the mode Complete":                          strings.Replace(evaluating("1"), "Incremental", "Complete", 1),
-		"cannot be parsed at its end":                                              evaluating("concat('a'"),
-		"'not' needs a boolean as argument 1":                                      evaluating("not(1)"),
-		"'substring' cannot take 9 characters":                                     evaluating("substring('a', 0, 9)"),
-		"cannot divide by zero":                                                    evaluating("mod(1, 0)"),
-		"the property 'b' does not exist; there are a":                             evaluating("createObject('a', 1).b"),
-		"parameters.p refers to itself":                                            evaluating("parameters('p')"),
-		"only in a resource's properties":                                          evaluating("reference('a')"),
-		"give more than 64 MiB. This is in parameters":                             evaluating("padLeft('', 9000000000000)"),
-		"give more than 64 MiB. This is in variables":                              deploying(`{"resources":[],"variables":{`+strings.Join(doubling, ",")+`}}`, ""),
-		"has no parameter 'cuont'":                                                 deploying(networkTemplate, `"cuont":{"value":1}`),
-		"not of type 'int'":                                                        deploying(networkTemplate, `"count":{"value":"1"}`),
-		"below the minValue of 1":                                                  deploying(networkTemplate, `"count":{"value":0}`),
-		"from 0 to 800. This is in resources[0]":                                   deploying(networkTemplate, `"count":{"value":801}`),
-		"'p' is not provided":                                                      deploying(`{"resources":[],"parameters":{"p":{"type":"int"}}}`, ""),
-		"circular dependency":                                                      resources(`"name":"a","dependsOn":["b"]`, `"name":"b","dependsOn":["a"]`),
-		"'c' is not defined in the template":                                       resources(`"name":"a"`, `"name":"b","dependsOn":["c"]`),
-		"defined more than once":                                                   resources(`"name":"a"`, `"name":"A"`),
-		"one part for each level":                                                  resources(`"name":"a/b"`),
+	for _, test := range []struct{ cause, body string }{
+		{
+			"does not model the template function cidrSubnet. This is in parameters.p",
+			evaluating("if(true(), 1, cidrSubnet('10.0.0.0/8', 16, 0))"),
+		},
+		{"does not model the template function my.own", evaluating("my.own()")},
+		{"does not model deployments in the mode Complete", strings.Replace(evaluating("1"), "Incremental", "Complete", 1)},
+		{"cannot be parsed at its end", evaluating("concat('a'")},
+		{"'not' needs a boolean as argument 1", evaluating("not(1)")},
+		{"'substring' cannot take 9 characters", evaluating("substring('a', 0, 9)")},
+		{"cannot divide by zero", evaluating("mod(1, 0)")},
+		{"the property 'b' does not exist; there are a", evaluating("createObject('a', 1).b")},
+		{"parameters.p refers to itself", evaluating("parameters('p')")},
+		{"only in a resource's properties", evaluating("reference('a')")},
+		{"give more than 64 MiB. This is in parameters", evaluating("padLeft('', 9000000000000)")},
+		{"give more than 64 MiB. This is in variables", deploying(`{"resources":[],"variables":{`+strings.Join(doubling, ",")+`}}`, "")},
+		{"has no parameter 'cuont'", deploying(networkTemplate, `"cuont":{"value":1}`)},
+		{"not of type 'int'", deploying(networkTemplate, `"count":{"value":"1"}`)},
+		{"below the minValue of 1", deploying(networkTemplate, `"count":{"value":0}`)},
+		{"from 0 to 800. This is in resources[0]", deploying(networkTemplate, `"count":{"value":801}`)},
+		{"'p' is not provided", deploying(`{"resources":[],"parameters":{"p":{"type":"int"}}}`, "")},
+		{"circular dependency", resources(`"name":"a","dependsOn":["b"]`, `"name":"b","dependsOn":["a"]`)},
+		{"'c' is not defined in the template", resources(`"name":"a"`, `"name":"b","dependsOn":["c"]`)},
+		{"defined more than once", resources(`"name":"a"`, `"name":"A"`)},
+		{"one part for each level", resources(`"name":"a/b"`)},
 	} {
-		got := a.put(deployment, body)
-		if !slices.Contains([]int{400, 501}, got.status) || !strings.Contains(got.text("error.message"), cause) {
-			t.Errorf("got %d %s; want %q", got.status, got.body, cause)
+		got := a.put(deployment, test.body)
+		if !slices.Contains([]int{400, 501}, got.status) || !strings.Contains(got.text("error.message"), test.cause) {
+			t.Errorf("got %d %s; want %q", got.status, got.body, test.cause)
 		}
 	}
 	if a.rest(); a.snapshot() != before {

@@ -22,7 +22,9 @@ func Metadata(base, apiVersion string) *cloud.Response {
 			"suffixes": doc.Object{
 				"storage": "core.windows.net.invalid", "keyVaultDns": "vault.azure.net.invalid", "acrLoginServer": "azurecr.io.invalid",
 			},
-			"authentication": doc.Object{"loginEndpoint": loginEndpoint, "audiences": []any{base + "/"}, "tenant": "common", "identityProvider": "AAD"},
+			"authentication": doc.Object{
+				"loginEndpoint": loginEndpoint, "audiences": []any{base + "/"}, "tenant": "common", "identityProvider": "AAD",
+			},
 		}
 	}
 	if apiVersion < "2019-05-01" || apiVersion >= "2022-09-01" { // which went back to one object
@@ -30,7 +32,9 @@ func Metadata(base, apiVersion string) *cloud.Response {
 	}
 	// A client that finds no entry with its cloud's name silently uses real Azure, so every name is here.
 	var clouds [][]byte
-	for _, name := range []string{"AzureCloud", "AzurePublicCloud", "AzureStackCloud", "AzureChinaCloud", "AzureUSGovernment", "AzureUSGovernmentCloud"} {
+	for _, name := range []string{
+		"AzureCloud", "AzurePublicCloud", "AzureStackCloud", "AzureChinaCloud", "AzureUSGovernment", "AzureUSGovernmentCloud",
+	} {
 		clouds = append(clouds, []byte(","), describe(name, base).JSON())
 	}
 	return &cloud.Response{Status: http.StatusOK, Body: slices.Concat([]byte("["), slices.Concat(clouds[1:]...), []byte("]"))}
@@ -68,13 +72,17 @@ func (a *Authority) Token(body []byte) *cloud.Response {
 	form, err := url.ParseQuery(string(body))
 	switch {
 	case err != nil || !form.Has("grant_type"):
-		return refusal(http.StatusBadRequest, "invalid_request", "AADSTS900144: The request body must contain the following parameter: 'grant_type'.")
+		return refusal(http.StatusBadRequest, "invalid_request",
+			"AADSTS900144: The request body must contain the following parameter: 'grant_type'.")
 	case form.Get("grant_type") != "client_credentials":
-		return refusal(http.StatusBadRequest, "unsupported_grant_type", "AADSTS70003: The app requested an unsupported grant type. fakearm offers client_credentials.")
+		return refusal(http.StatusBadRequest, "unsupported_grant_type",
+			"AADSTS70003: The app requested an unsupported grant type. fakearm offers client_credentials.")
 	case form.Get("client_id") == "":
-		return refusal(http.StatusBadRequest, "invalid_request", "AADSTS900144: The request body must contain the following parameter: 'client_id'.")
+		return refusal(http.StatusBadRequest, "invalid_request",
+			"AADSTS900144: The request body must contain the following parameter: 'client_id'.")
 	case form.Get("client_secret") == "" && form.Get("client_assertion") == "":
-		return refusal(http.StatusUnauthorized, "invalid_client", "AADSTS7000218: The request body must contain the following parameter: 'client_assertion' or 'client_secret'.")
+		return refusal(http.StatusUnauthorized, "invalid_client",
+			"AADSTS7000218: The request body must contain the following parameter: 'client_assertion' or 'client_secret'.")
 	}
 	if secret, known := a.secrets.Load(form.Get("client_id")); known && form.Has("client_secret") && form.Get("client_secret") != secret {
 		return refusal(http.StatusUnauthorized, "invalid_client", "AADSTS7000215: Invalid client secret provided.")

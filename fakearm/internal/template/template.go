@@ -6,8 +6,10 @@
 package template
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/doc"
@@ -246,10 +248,22 @@ func (t *Template) outputs(s scope) (doc.Object, *cloud.Error) {
 			return nil, at("outputs."+name, err)
 		}
 		if wanted {
-			shown[name] = typed(definition, value)
+			shown[camelCase(name)] = typed(definition, value)
 		}
 	}
 	return shown, nil
+}
+
+var leadingCapitals = regexp.MustCompile(`^[A-Z]+[^A-Z]?`)
+
+// camelCase is how a deployment shows the name of an output: "VMSS" as "vmss" (recorded), and so,
+// by the rule of .NET's serializer, "VMName" as "vmName" (assumed).
+func camelCase(name string) string {
+	n := len(leadingCapitals.FindString(name))
+	if n > 2 && unicode.IsLower(rune(name[n-1])) {
+		n -= 2 // the last capital starts the next word
+	}
+	return strings.ToLower(name[:n]) + name[n:]
 }
 
 // condition evaluates that of a resource or an output.
