@@ -18,7 +18,7 @@ spec:
     spotVMOptions: ${SPOT:=null}
     osDisk:
       osType: ${OS:=Linux}
-      diskSizeGB: 30
+      diskSizeGB: ${DISK_GB:=30}
 ---
 apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: KubeadmConfig

@@ -13,7 +13,7 @@ import (
 
 // Sizes is what a location offers.
 type Sizes struct {
-	Zones  []string // sorted
+	Zones  []string // those in which the subscription may have some size, sorted
 	byName map[string]Size
 }
 
@@ -48,16 +48,31 @@ func (c *Client) Sizes(ctx context.Context, subscription, location string) (*Siz
 			continue
 		}
 		sizes.byName[strings.ToLower(ptr.Deref(sku.Name, ""))] = sizeOf(sku)
-		for _, info := range sku.LocationInfo {
-			for _, zone := range info.Zones {
-				sizes.Zones = append(sizes.Zones, *zone)
-			}
-		}
+		sizes.Zones = append(sizes.Zones, usableZones(sku)...)
 	}
 	slices.Sort(sizes.Zones)
 	sizes.Zones = slices.Compact(sizes.Zones)
 	c.sizes.Store(key, sizes)
 	return sizes, nil
+}
+
+// usableZones returns the zones of a size, less those from which the subscription is barred.
+func usableZones(sku armcompute.ResourceSKU) []string {
+	var zones []string
+	for _, info := range sku.LocationInfo {
+		for _, zone := range info.Zones {
+			zones = append(zones, *zone)
+		}
+	}
+	for _, restriction := range sku.Restrictions {
+		if ptr.Deref(restriction.Type, "") == armcompute.ResourceSKURestrictionsTypeLocation {
+			return nil
+		}
+		for _, barred := range ptr.Deref(restriction.RestrictionInfo, armcompute.ResourceSKURestrictionInfo{}).Zones {
+			zones = slices.DeleteFunc(zones, func(zone string) bool { return zone == *barred })
+		}
+	}
+	return zones
 }
 
 func sizeOf(sku armcompute.ResourceSKU) Size {

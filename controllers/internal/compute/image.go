@@ -27,7 +27,7 @@ func Image(vm *infrav1.VirtualMachine, kubernetesVersion string) (*infrav1.Image
 	}
 	name := "capi-ubun2-2404"
 	if vm.OSDisk.OSType == infrav1.Windows {
-		name = "capi-win-2019-containerd"
+		name = "capi-win-2022-containerd"
 	}
 	return &infrav1.Image{ComputeGallery: &infrav1.GalleryImage{
 		Gallery: defaultGallery, Name: name, Version: strings.TrimPrefix(kubernetesVersion, "v"),
