@@ -66,6 +66,9 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	started := false
 	noteStart(root, &started)
 	command, err := root.ExecuteContextC(ctx)
+	if status, ok := errors.AsType[childStatus](err); ok {
+		return int(status)
+	}
 	switch {
 	case err == nil:
 		return exitPassed

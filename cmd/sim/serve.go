@@ -1,16 +1,14 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"os"
+	"os/exec"
 
 	"github.com/spf13/cobra"
 
 	"github.com/azsim/azsim/cmd/sim/internal/serve"
 	"github.com/azsim/azsim/internal/input"
-	"github.com/azsim/azsim/internal/output"
 )
 
 // maxSpeed keeps a day of wall time within the range of Azure's clock.
@@ -23,23 +21,37 @@ func newServeCommand() *cobra.Command {
 		envFile string
 	)
 	command := &cobra.Command{
-		Use:   "serve",
+		Use:   "serve [-- COMMAND [ARG...]]",
 		Short: "Serve the fake Azure over HTTPS, to any client",
-		Long: `Serve the fake Azure over HTTPS until interrupted. It forwards nothing.
+		Long: `Serve the fake Azure over HTTPS. It forwards nothing.
 
-Once it listens, it writes the shell lines that point a client at it: to
---env-file, or else to standard output. Routes under /_sim move its clock,
-inject faults and show its state; docs/fakearm.md lists them.`,
-		Example: `  sim serve --speed 100 --env-file sim.env &
+With a COMMAND, it runs that and exits with its status. The Azure CLI, OpenTofu and
+the Azure SDKs are set up for the command alone, and can reach only the fake.
+
+Otherwise it serves until interrupted. Once it listens, it writes the shell lines
+that point a client at it: to --env-file, or else to standard output.
+
+Routes under /_sim move its clock, inject faults and show its state; see docs/serve.md.`,
+		Example: `  sim serve --speed 100 -- tofu apply
+
+  sim serve --speed 100 --env-file sim.env &
   until [ -f sim.env ]; do sleep 1; done; . ./sim.env
   curl --cacert "$SIM_CA_FILE" -H "Authorization: Bearer $SIM_TOKEN" "$SIM_ARM_URL/_sim/state"`,
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
+		Args: func(command *cobra.Command, args []string) error {
+			switch dash := command.ArgsLenAtDash(); {
+			case len(args) > 0 && dash != 0:
+				return fmt.Errorf("unexpected argument %q; a command to run goes after --", args[0])
+			case len(args) == 0 && dash == 0:
+				return errors.New("the command after -- is missing")
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, args []string) error {
 			config.Manual = clock == "manual"
 			if err := checkServeFlags(config); err != nil {
 				return &input.Error{Cause: err}
 			}
-			return runServe(command, config, envFile)
+			return runServe(command, config, envFile, args)
 		},
 	}
 	flags := command.Flags()
@@ -69,39 +81,38 @@ func checkServeFlags(config serve.Config) error {
 	return nil
 }
 
-func runServe(command *cobra.Command, config serve.Config, envFile string) error {
-	// Every other command reads the file of this flag, so the slip is easily made.
-	if output.Occupied(envFile) && !startsWith(envFile, []byte("export SIM_ARM_URL=")) {
-		return input.Errorf(envFile, 0, "sim serve writes its --env-file, and did not write this one; name another")
+func runServe(command *cobra.Command, config serve.Config, envFile string, client []string) error {
+	if len(client) > 0 {
+		if _, err := exec.LookPath(client[0]); err != nil {
+			return &input.Error{Cause: err}
+		}
 	}
 	server, err := serve.Listen(config)
 	if err != nil {
 		return err
 	}
 	if envFile != "" {
-		err = output.WriteFile(envFile, server.Environment(), 0o600)
-	} else {
+		err = server.WriteEnvFile(envFile)
+	} else if len(client) == 0 {
 		_, err = command.OutOrStdout().Write(server.Environment())
 	}
 	if err != nil {
 		return errors.Join(err, server.Close())
 	}
-	command.PrintErrf("Serving a fake Azure at %s. Ctrl-C stops it.\n", server.URL)
-	err = server.Serve(command.Context())
-	// A file left behind would tell the next server's clients that it is ready. A
-	// link, such as /dev/stdout, is not the server's to remove.
-	if info, statErr := os.Lstat(envFile); statErr == nil && info.Mode().IsRegular() && holds(envFile, server.Environment()) {
-		err = errors.Join(err, os.Remove(envFile))
+	if len(client) == 0 {
+		command.PrintErrf("Serving a fake Azure at %s. Ctrl-C stops it.\n", server.URL)
+		return server.Serve(command.Context())
+	}
+	child := exec.Command(client[0], client[1:]...)
+	child.Stdin, child.Stdout, child.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
+	status, err := server.Run(command.Context(), child)
+	if err == nil && status != 0 {
+		return childStatus(status)
 	}
 	return err
 }
 
-func startsWith(path string, prefix []byte) bool {
-	data, err := os.ReadFile(path)
-	return err == nil && bytes.HasPrefix(data, prefix)
-}
+// childStatus is what a command returns to make sim exit as its child did, without a word.
+type childStatus int
 
-func holds(path string, content []byte) bool {
-	data, err := os.ReadFile(path)
-	return err == nil && bytes.Equal(data, content)
-}
+func (s childStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }

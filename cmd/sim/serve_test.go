@@ -8,6 +8,10 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/azsim/azsim/internal/input"
+	"github.com/azsim/azsim/internal/output"
 )
 
 func TestServeRefusesBadFlags(t *testing.T) {
@@ -16,6 +20,9 @@ func TestServeRefusesBadFlags(t *testing.T) {
 		"--speed must be above 0":    {"--speed", "NaN"},
 		"want HOST:PORT":             {"--listen", "8443"},
 		"--page-size must be":        {"--page-size", "0"},
+		"goes after --":              {"az"},
+		"after -- is missing":        {"--"},
+		"executable file not found":  {"--", "no-such-program"},
 	} {
 		sim(t, append([]string{"serve"}, args...)...).want(t, exitBadInput, cause)
 	}
@@ -50,6 +57,42 @@ func TestServeKeepsTheUsersEnvFileAndRemovesItsOwn(t *testing.T) {
 	execute(stopped, []string{"serve", "--env-file", path}, strings.NewReader(""), io.Discard, &stderr)
 	if _, err := os.Stat(path); err == nil || !strings.Contains(stderr.String(), "Serving") {
 		t.Errorf("the file outlives the server, or there was none: %v %s", err, &stderr)
+	}
+}
+
+func TestServeRefusesTheEnvFileOfARunningServerAndLosesItWhenKilled(t *testing.T) {
+	path := save(t, "sim.env", "")
+	first := simCommand(t, "serve", "--env-file", path)
+	stderr, _ := first.StderrPipe()
+	if err := first.Start(); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = bufio.NewReader(stderr).ReadString('\n') // it says that it is serving
+	written := load(t, path)
+	sim(t, "serve", "--env-file", path).want(t, exitBadInput, "is using this file")
+	if load(t, path) != written {
+		t.Error("the second server changed the file")
+	}
+
+	_, _ = first.Process.Kill(), first.Wait()
+	env, _ := input.ParseEnv(path, []byte(written), nil)
+	deadline := time.Now().Add(time.Minute)
+	for ; output.Occupied(path) || output.Occupied(env["SIM_CA_FILE"]); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the files outlive a killed server")
+		}
+	}
+}
+
+func TestServeRunsACommandWithItsOwnEnvironmentAndStatus(t *testing.T) {
+	const script = `echo "[$ARM_ENVIRONMENT$AZURE_CLIENT_CERTIFICATE_PATH] $AZURE_LOCATION $NO_PROXY"
+		read -r line; echo "$line"; test -s "$SSL_CERT_FILE" && test -s "$AZURE_CONFIG_DIR/azureProfile.json" && exit 7`
+	command := simCommand(t, "serve", "--", "/bin/sh", "-c", script)
+	command.Env = append(os.Environ(),
+		"PATH=", "ARM_ENVIRONMENT=public", "AZURE_CLIENT_CERTIFICATE_PATH=mine", "AZURE_LOCATION=here", "NO_PROXY=*")
+	command.Stdin = strings.NewReader("typed\n")
+	if r := finish(t, command).want(t, 7, "[] here localhost,", "typed"); r.stderr != "" || strings.Contains(r.stdout, "export") {
+		t.Errorf("sim added to the command's output: %+v", r)
 	}
 }
 

@@ -11,8 +11,6 @@ import (
 	"net"
 	"os"
 	"time"
-
-	"github.com/azsim/azsim/fakearm"
 )
 
 // newCertificate returns a server certificate and, as PEM, the new authority that
@@ -30,8 +28,8 @@ func newCertificate(host string) (tls.Certificate, []byte, error) {
 	leaf := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "azsim"}, NotBefore: authority.NotBefore, NotAfter: authority.NotAfter,
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-		// Azure's own names are for clients that have no endpoint setting, and are sent here by DNS.
-		DNSNames:    []string{"localhost", fakearm.Host, "login.microsoftonline.com"},
+		// Azure's own names are for clients that have no endpoint setting, and are sent here by the proxy or by DNS.
+		DNSNames:    append([]string{"localhost"}, azureHosts...),
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
 	}
 	machine, _ := os.Hostname() // without one, there is one name fewer

@@ -1,8 +1,9 @@
 // Package serve offers a fake Azure over HTTPS, with routes under /_sim that
-// steer it. It never makes a request of its own.
+// steer it. It forwards nothing.
 package serve
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/tls"
@@ -14,7 +15,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -35,8 +35,10 @@ type Config struct {
 	Listen string
 	// Manual stops the clock, so that only /_sim/clock/advance moves it.
 	Manual bool
-	// Azure configures the fake. Its Now, TokenKey and Secrets are replaced.
+	// Azure configures the fake. Its Now, TokenKey and Secrets are replaced, and it names no real domain.
 	Azure fakearm.Options
+	// ReadTimeout is how long a client may take to send a request. Zero means 30 seconds.
+	ReadTimeout time.Duration
 }
 
 // Server is a listening fake.
@@ -49,9 +51,15 @@ type Server struct {
 	secret   string
 	listener net.Listener
 	http     *http.Server
+	azure    *fakearm.Server
+	// proxy is set while a command runs.
+	proxy *proxy
+	// envFile is the one to remove, if any.
+	envFile     string
+	stopSweeper func()
 }
 
-// Listen opens the port and writes the CA file. [Server.Serve] has to follow, or [Server.Close].
+// Listen opens the port and writes the CA file. [Server.Serve], [Server.Run] or [Server.Close] has to follow.
 func Listen(config Config) (_ *Server, err error) {
 	host, port, err := SplitListen(config.Listen)
 	if err != nil {
@@ -61,7 +69,7 @@ func Listen(config Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{listener: listener, secret: rand.Text()}
+	s := &Server{listener: listener, secret: rand.Text(), stopSweeper: func() {}}
 	defer func() {
 		if err != nil {
 			_ = s.Close() // the first error says more
@@ -88,16 +96,17 @@ func Listen(config Config) (_ *Server, err error) {
 	clock := newClock(config.Manual, config.Azure.Speed)
 	config.Azure.Now, config.Azure.TokenKey = clock.now, []byte(rand.Text())
 	config.Azure.Secrets = map[string]string{clientID: s.secret}
-	azure := fakearm.New(config.Azure)
-	token, err := azure.Credential("sim").GetToken(context.Background(), policy.TokenRequestOptions{})
+	config.Azure.InvalidDomains = true
+	s.azure = fakearm.New(config.Azure)
+	token, err := s.azure.Credential("sim").GetToken(context.Background(), policy.TokenRequestOptions{})
 	if err != nil {
 		return nil, err
 	}
 	s.Token = token.Token
 	s.http = &http.Server{
-		Handler:           withControl(azure, clock, s.Token),
-		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12},
-		ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler:     withControl(s.azure, clock, s.Token),
+		TLSConfig:   &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12},
+		ReadTimeout: cmp.Or(config.ReadTimeout, 30*time.Second), IdleTimeout: 10 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: log.New(io.Discard, "", 0), // failed handshakes are the client's to report
 	}
 	return s, nil
@@ -124,6 +133,9 @@ func SplitListen(address string) (host, port string, err error) {
 func (s *Server) Serve(ctx context.Context) error {
 	stop := context.AfterFunc(ctx, func() { _ = s.http.Close() }) // ServeTLS reports what matters
 	defer stop()
+	if s.proxy != nil {
+		go func() { _ = s.http.ServeTLS(s.proxy, "", "") }() // it ends as the other does
+	}
 	err := s.http.ServeTLS(s.listener, "", "")
 	if errors.Is(err, http.ErrServerClosed) {
 		err = nil
@@ -131,34 +143,18 @@ func (s *Server) Serve(ctx context.Context) error {
 	return errors.Join(err, s.Close())
 }
 
-// Close gives up the port and removes the CA file.
+// Close gives up the ports and removes the server's files.
 func (s *Server) Close() error {
+	defer s.stopSweeper()
 	_ = s.listener.Close() // serving closes it too
+	if s.proxy != nil {
+		_ = s.proxy.Close()
+	}
 	if s.CAFile == "" {
 		return nil
 	}
-	return os.RemoveAll(filepath.Dir(s.CAFile))
+	return errors.Join(s.removeEnvFile(), os.RemoveAll(s.folder()))
 }
 
-// Environment returns the shell lines that point clients at the server.
-func (s *Server) Environment() []byte {
-	var lines []byte
-	for _, variable := range [][2]string{
-		{"SIM_ARM_URL", s.URL},
-		{"SIM_CA_FILE", s.CAFile},
-		{"SIM_TOKEN", s.Token},
-		{"AZURE_RESOURCE_MANAGER_ENDPOINT", s.URL},
-		{"AZURE_RESOURCE_MANAGER_AUDIENCE", s.URL},
-		{"AZURE_AUTHORITY_HOST", s.URL},
-		// With any other tenant, MSAL asks login.microsoftonline.com to vouch for the authority.
-		{"AZURE_TENANT_ID", "adfs"},
-		{"AZURE_CLIENT_ID", clientID},
-		{"AZURE_CLIENT_SECRET", s.secret},
-		{"AZURE_SUBSCRIPTION_ID", fakearm.Subscription},
-		// This keeps a default credential chain from probing the instance metadata service.
-		{"AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential"},
-	} {
-		lines = fmt.Appendf(lines, "export %s='%s'\n", variable[0], strings.ReplaceAll(variable[1], "'", `'\''`))
-	}
-	return lines
-}
+// folder holds the server's files.
+func (s *Server) folder() string { return filepath.Dir(s.CAFile) }
