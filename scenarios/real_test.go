@@ -14,7 +14,6 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
 
-	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/scenarios"
 	"github.com/azsim/azsim/scenarios/realazure"
 )
@@ -46,9 +45,8 @@ func prepareRealAzure(t *testing.T, suite *types.SuiteConfig) {
 		t.Fatal("-azure=real needs -timeout=0: go test's time-out would end the program before it cleans up")
 	}
 	var err error
-	opened, err = realazure.Open(realazure.Options{
-		Subscription: *subscription, Credential: *credential, Variables: os.LookupEnv,
-		MaxInstances: realazure.DefaultMaxInstances, MaxTime: realazure.DefaultMaxTime,
+	opened, err = realazure.Open(realazure.Config{
+		Subscription: *subscription, Credential: *credential, Variables: os.LookupEnv, Progress: os.Stderr,
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -64,25 +62,15 @@ var _ = Describe("On real Azure", Label(realAzure), func() {
 	for _, name := range scenarios.Names() {
 		It(name+" passes", func(ctx context.Context) {
 			t := GinkgoT()
-			scenario := load(t, name, nil)
-			if line, needsFake := scenario.NeedsFake(); needsFake {
-				Skip("needs the fake at " + line.String())
+			options := scenarios.Options{Seed: *seed, Location: *location, Settings: strings.Fields(*settings)}
+			plan, err := opened.Plan(ctx, envtest(t), load(t, name, nil), options)
+			if errors.Is(err, realazure.ErrNeedsFake) {
+				Skip(err.Error())
 			}
-			options := scenarios.Options{Seed: *seed, Subscription: *subscription, Location: *location, Settings: strings.Fields(*settings)}
-			rehearsal := envtest(t).Run(ctx, scenario, options)
-			Expect(rehearsal.Err).NotTo(HaveOccurred())
-			plan, err := opened.Plan(rehearsal.Report())
 			Expect(err).NotTo(HaveOccurred())
 			Expect(confirm(plan.String())).To(Succeed())
-			Expect(opened.Check(ctx, plan)).To(Succeed())
-
-			var result *scenarios.Result
-			stop, leftOver := opened.Run(ctx, plan, os.Stderr, func(ctx context.Context, access realazure.Access) {
-				options.Real = new(harness.RealAzure(access))
-				result = envtest(t).Run(ctx, scenario, options)
-			})
-			Expect(leftOver).NotTo(HaveOccurred())
-			Expect(stop).To(BeNil())
+			result, err := plan.Run(ctx)
+			Expect(err).NotTo(HaveOccurred())
 			Expect(result.Err).NotTo(HaveOccurred())
 			if run := result.Report(); run.Failure != nil {
 				Fail(failure(run))

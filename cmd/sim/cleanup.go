@@ -35,14 +35,12 @@ confirmation delete those whose run has ended. No other group is touched.`,
 }
 
 func (f *cleanupFlags) run(cmd *cobra.Command, _ []string) (err error) {
-	if f.options.Variables, err = input.Variables(f.envFiles...); err != nil {
+	if f.config.Variables, err = input.Variables(f.envFiles...); err != nil {
 		return err
 	}
-	subscription, err := realazure.Open(f.options)
+	f.config.Progress = cmd.OutOrStdout()
+	subscription, err := realazure.Open(f.config)
 	if err != nil {
-		return err
-	}
-	if err := subscription.Login(cmd.Context()); err != nil {
 		return err
 	}
 	groups, err := subscription.Groups(cmd.Context())
@@ -50,7 +48,7 @@ func (f *cleanupFlags) run(cmd *cobra.Command, _ []string) (err error) {
 		return err
 	}
 
-	var doomed []string
+	var doomed []realazure.Group
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 	for i, group := range groups {
 		if i == 0 {
@@ -58,7 +56,7 @@ func (f *cleanupFlags) run(cmd *cobra.Command, _ []string) (err error) {
 		}
 		action := "keep"
 		if f.runID == group.RunID || f.runID == "" && group.Abandoned {
-			action, doomed = "delete", append(doomed, group.Name)
+			action, doomed = "delete", append(doomed, group)
 		}
 		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", action, group.Name, group.Location, group.RunID, group.State)
 	}
@@ -71,5 +69,5 @@ func (f *cleanupFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	if err := f.confirm(cmd, "Delete these groups, and all that they hold?", "deleted"); err != nil {
 		return err
 	}
-	return subscription.Delete(cmd.Context(), doomed, cmd.OutOrStdout())
+	return subscription.Delete(cmd.Context(), doomed...)
 }

@@ -25,7 +25,7 @@ const (
 type realFlags struct {
 	azure, location string
 	yes             bool
-	options         realazure.Options
+	config          realazure.Config
 }
 
 func (f *realFlags) add(command *cobra.Command) {
@@ -34,13 +34,16 @@ func (f *realFlags) add(command *cobra.Command) {
 	f.addLogin(command, "with --azure real: ")
 	flags := command.Flags()
 	flags.StringVar(&f.location, "location", "", "with --azure real: the region `NAME`, such as eastus")
-	flags.IntVar(&f.options.MaxInstances, "max-instances", realazure.DefaultMaxInstances, "with --azure real: refuse to have more than `N` virtual machines")
-	flags.DurationVar(&f.options.MaxTime, "max-time", realazure.DefaultMaxTime, "with --azure real: end a scenario, and clean up, after this long")
+	flags.IntVar(&f.config.MaxInstances, "max-instances", realazure.DefaultMaxInstances,
+		"with --azure real: refuse to have more than `N` virtual machines")
+	flags.DurationVar(&f.config.MaxTime, "max-time", realazure.DefaultMaxTime,
+		"with --azure real: end a scenario, and clean up, after this long")
 }
 
 func (f *realFlags) addLogin(command *cobra.Command, when string) {
-	command.Flags().StringVar(&f.options.Subscription, "subscription", "", when+"the subscription's `ID`")
-	addChoiceFlag(command, &f.options.Credential, "credential", when+"log in by `KIND`: "+strings.Join(realazure.Credentials, ", "), realazure.Credentials...)
+	command.Flags().StringVar(&f.config.Subscription, "subscription", "", when+"the subscription's `ID`")
+	addChoiceFlag(command, &f.config.Credential, "credential", when+"log in by `KIND`: "+strings.Join(realazure.Credentials(), ", "),
+		realazure.Credentials()...)
 	command.Flags().BoolVar(&f.yes, "yes", false, when+"do not ask for confirmation")
 }
 
@@ -58,26 +61,26 @@ func (f *realFlags) configure(cmd *cobra.Command, b *batch.Batch, variables inpu
 		return variables, nil
 	}
 	switch {
-	case f.options.Subscription == "" || f.location == "":
+	case f.config.Subscription == "" || f.location == "":
 		return nil, input.Errorf("", 0, "--azure real needs --subscription and --location; they are never taken from the environment")
 	case !regionName.MatchString(f.location):
 		return nil, input.Errorf("", 0, "--location takes a region's short name, such as westeurope, and not %q", f.location)
-	case f.options.MaxInstances < 1 || f.options.MaxTime <= 0:
+	case f.config.MaxInstances < 1 || f.config.MaxTime <= 0:
 		return nil, input.Errorf("", 0, "--max-instances and --max-time must be above zero")
 	}
-	f.options.Variables = variables
-	subscription, err := realazure.Open(f.options)
+	f.config.Variables, f.config.Progress = variables, b.Progress
+	subscription, err := realazure.Open(f.config)
 	if err != nil {
 		return nil, err
 	}
 	// A closed pipe, as after `| head`, must not end the program before cleanup.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	b.Options.Subscription, b.Options.Location = f.options.Subscription, f.location
+	b.Options.Location = f.location
 	b.Real = &batch.Real{Subscription: subscription, Confirm: func(plan string) error {
 		cmd.PrintErrf("\n%s\n\n", plan)
 		return f.confirm(cmd, "Create these resources?", "created")
 	}}
-	return input.Overlay(map[string]string{"AZURE_SUBSCRIPTION_ID": f.options.Subscription, "AZURE_LOCATION": f.location}, variables), nil
+	return input.Overlay(map[string]string{"AZURE_SUBSCRIPTION_ID": f.config.Subscription, "AZURE_LOCATION": f.location}, variables), nil
 }
 
 // confirm takes a yes only from --yes or from a person: piped input may have

@@ -205,6 +205,16 @@ func TestRealCleansUpAfterFailureTimeLimitAndInterrupt(t *testing.T) {
 	s.wantGroups()
 }
 
+func TestRealSeesChildrenAndEndsAtAPermanentRefusal(t *testing.T) {
+	t.Parallel()
+	s := startStandIn(t, "100")
+	s.request("POST", "/_sim/faults", `{"effect":"refuse","method":"PUT","type":"loadBalancers","code":"RequestDisallowedByPolicy"}`)
+	const script = "apply cluster.yaml\nawait azure virtualNetworks/*/subnets count=2\nawait ready\n"
+	sim(t, s.run(save(t, "r.txtar", script), "--yes")...).
+		want(t, exitFailed, "> await ready", "refused 5 times in a row with 403 RequestDisallowedByPolicy", "is gone")
+	s.wantGroups()
+}
+
 func TestCleanupDeletesOnlyWhatAKilledRunLeft(t *testing.T) {
 	t.Parallel()
 	s := startStandIn(t, "100")

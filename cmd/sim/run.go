@@ -176,9 +176,9 @@ func (f *runFlags) replay(job batch.Job) []string {
 	}
 	if f.real.azure == azureReal { // and never --yes
 		add("--azure", azureReal)
-		add("--subscription", f.real.options.Subscription)
+		add("--subscription", f.real.config.Subscription)
 		add("--location", f.real.location)
-		add("--credential", f.real.options.Credential)
+		add("--credential", f.real.config.Credential)
 	}
 	return words
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 )
 
 // The tags on a run's groups. A later sim has to recognise them.
@@ -46,34 +46,61 @@ func thisHost() string {
 	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(name+namespace)))
 }
 
-// A Group is a resource group that a run created.
+// A Group is a resource group that a run created, or that AKS created for it.
 type Group struct {
+	// Name ends in "-azsim-" and the RunID.
 	Name, Location, RunID string
-	// Abandoned says that the run has certainly ended, and State how that is known.
+	// Abandoned says that the run has certainly ended.
 	Abandoned bool
-	State     string
+	// State says how that is known, or why it is not, for a person to read.
+	State string
+
+	// outlived is the group, in lower case, of the cluster that this node group has outlived.
+	outlived string
 }
 
-// Groups lists the groups of all runs. To count, a group must have a run's tag
-// and also a name that ends in that run's ID: tags get copied.
+// Groups lists the groups of all runs, such as those that a killed one left. To count, a
+// group must have a run's tag and also a name that ends in that run's ID: tags get copied.
+// An AKS node group has no such tag, and counts once its cluster's group has gone.
 func (s *Subscription) Groups(ctx context.Context) ([]Group, error) {
-	var groups []Group
+	if err := s.logIn(ctx); err != nil {
+		return nil, err
+	}
+	var all []*armresources.ResourceGroup
+	exists := map[string]bool{}
 	for pager := s.groups.NewListPager(nil); pager.More(); {
 		page, err := pager.NextPage(ctx)
 		if err != nil {
-			return nil, describe(ctx, "cannot list the resource groups of subscription "+s.options.Subscription, err)
+			return nil, describe(ctx, "cannot list the resource groups of subscription "+s.config.Subscription, err)
 		}
 		for _, found := range page.Value {
-			group := Group{Name: text(found.Name), Location: text(found.Location), RunID: text(found.Tags[runTag])}
-			// A managed group, such as an AKS cluster's nodes, goes with its manager.
-			if group.RunID != "" && strings.HasSuffix(strings.ToLower(group.Name), suffixMark+group.RunID) && text(found.ManagedBy) == "" {
-				group.Abandoned, group.State = ownerState(text(found.Tags[ownerTag]), text(found.Tags[expiresTag]))
-				groups = append(groups, group)
-			}
+			all, exists[strings.ToLower(text(found.Name))] = append(all, found), true
+		}
+	}
+	var groups []Group
+	for _, found := range all {
+		group := Group{Name: text(found.Name), Location: text(found.Location), RunID: runOf(text(found.Name))}
+		switch manager := groupInID.FindStringSubmatch(strings.ToLower(text(found.ManagedBy))); {
+		case group.RunID == "":
+		case text(found.ManagedBy) == "" && text(found.Tags[runTag]) == group.RunID:
+			group.Abandoned, group.State = ownerState(text(found.Tags[ownerTag]), text(found.Tags[expiresTag]))
+			groups = append(groups, group)
+		case manager != nil && runOf(manager[1]) == group.RunID && !exists[manager[1]]:
+			group.Abandoned, group.State, group.outlived = true, "its cluster has gone", manager[1]
+			groups = append(groups, group)
 		}
 	}
 	slices.SortFunc(groups, func(a, b Group) int { return strings.Compare(a.Name, b.Name) })
 	return groups, nil
+}
+
+// runOf returns the ID of the run that a group's name ends in, if it ends in one.
+func runOf(group string) string {
+	group = strings.ToLower(group)
+	if i := strings.LastIndex(group, suffixMark); i >= 0 {
+		return group[i+len(suffixMark):]
+	}
+	return ""
 }
 
 func text(value *string) string {
@@ -108,9 +135,33 @@ func isRunning(pid int) bool {
 	return err == nil && !errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
 }
 
-// Delete deletes groups side by side and waits until they are gone. The error
-// names each that is not, with what it still holds.
-func (s *Subscription) Delete(ctx context.Context, groups []string, progress io.Writer) error {
+// Delete deletes groups that [Subscription.Groups] returned, with all that they hold,
+// and waits until they are gone. The error names each that is not, with what it still holds.
+func (s *Subscription) Delete(ctx context.Context, groups ...Group) error {
+	var names []string
+	for _, group := range groups {
+		if group.RunID == "" || runOf(group.Name) != group.RunID {
+			return fmt.Errorf("nothing was deleted: %q is not the group of a run", group.Name)
+		}
+		names = append(names, group.Name)
+	}
+	return s.deleteAll(ctx, names)
+}
+
+// deleteAll deletes groups, and then any node group that has outlived a cluster in one of them.
+func (s *Subscription) deleteAll(ctx context.Context, groups []string) error {
+	err := s.deleteSideBySide(ctx, groups)
+	remaining, listErr := s.Groups(ctx)
+	var nodeGroups []string
+	for _, group := range remaining {
+		if slices.ContainsFunc(groups, func(name string) bool { return strings.EqualFold(name, group.outlived) }) {
+			nodeGroups = append(nodeGroups, group.Name)
+		}
+	}
+	return errors.Join(err, listErr, s.deleteSideBySide(ctx, nodeGroups))
+}
+
+func (s *Subscription) deleteSideBySide(ctx context.Context, groups []string) error {
 	failures := make([]error, len(groups))
 	var deletions sync.WaitGroup
 	for i, group := range groups {
@@ -123,7 +174,7 @@ func (s *Subscription) Delete(ctx context.Context, groups []string, progress io.
 	deletions.Wait()
 	for i, group := range groups {
 		if failures[i] == nil {
-			_, _ = fmt.Fprintf(progress, "Resource group %s is gone.\n", group)
+			_, _ = fmt.Fprintf(s.config.Progress, "Resource group %s is gone.\n", group)
 		}
 	}
 	return errors.Join(failures...)

@@ -20,8 +20,10 @@ import (
 	"software.sslmate.com/src/go-pkcs12"
 )
 
-// Credentials names the ways to log in.
-var Credentials = []string{"secret", "certificate", "workload-identity", "cli", "managed-identity"}
+// Credentials returns the names of the ways to log in.
+func Credentials() []string {
+	return []string{"secret", "certificate", "workload-identity", "cli", "managed-identity"}
+}
 
 // keyVariables holds the variable that each kind of service principal needs.
 var keyVariables = map[string]string{
@@ -33,10 +35,10 @@ var keyVariables = map[string]string{
 // credentialKind is not DefaultAzureCredential's choice, which falls through to
 // whatever identity the machine happens to have.
 func (s *Subscription) credentialKind() string {
-	if s.options.Credential != "" {
-		return s.options.Credential
+	if s.config.Credential != "" {
+		return s.config.Credential
 	}
-	for _, kind := range Credentials {
+	for _, kind := range Credentials() {
 		if name, ok := keyVariables[kind]; ok && s.variable(name) != "" {
 			return kind
 		}
@@ -75,7 +77,7 @@ func (s *Subscription) chooseCredential() (err error) {
 		})
 	case "cli":
 		s.login = "the Azure CLI's login"
-		s.credential, err = azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{Subscription: s.options.Subscription})
+		s.credential, err = azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{Subscription: s.config.Subscription})
 		s.credential = &cachedCredential{next: s.credential}
 	case "managed-identity":
 		identity := &azidentity.ManagedIdentityCredentialOptions{}
@@ -85,7 +87,7 @@ func (s *Subscription) chooseCredential() (err error) {
 		s.login = "this machine's managed identity"
 		s.credential, err = azidentity.NewManagedIdentityCredential(identity)
 	default:
-		return fmt.Errorf("unknown credential %q; choose %s", kind, strings.Join(Credentials, ", "))
+		return fmt.Errorf("unknown credential %q; choose %s", kind, strings.Join(Credentials(), ", "))
 	}
 	return err
 }

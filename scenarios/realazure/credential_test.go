@@ -54,7 +54,7 @@ func TestEachCredentialLogsIn(t *testing.T) {
 			delete(s.variables, "AZURE_CLIENT_SECRET")
 			maps.Copy(s.variables, test.variables)
 			subscription := s.open()
-			if err := subscription.Check(t.Context()); err != nil || !strings.Contains(subscription.String(), test.login) {
+			if err := subscription.logIn(t.Context()); err != nil || !strings.Contains(subscription.String(), test.login) {
 				t.Errorf("%s: %v", subscription, err)
 			}
 		})
@@ -77,7 +77,7 @@ func TestChooseCloud(t *testing.T) {
 		{"http://arm.example", "https://login.example", "must have the form https://"},
 	} {
 		variables := map[string]string{"AZURE_RESOURCE_MANAGER_ENDPOINT": test.endpoint, "AZURE_AUTHORITY_HOST": test.authority}
-		s := &Subscription{options: Options{Variables: input.Overlay(variables, nil)}}
+		s := &Subscription{config: Config{Variables: input.Overlay(variables, nil)}}
 		err := s.chooseCloud()
 		got := fmt.Sprint(err)
 		if err == nil {
@@ -91,7 +91,7 @@ func TestChooseCloud(t *testing.T) {
 
 func TestManagedIdentityIsNeverChosenUnasked(t *testing.T) {
 	variables := map[string]string{"AZURE_CLIENT_ID": "c", "IDENTITY_ENDPOINT": "set", "MSI_ENDPOINT": "set"}
-	if kind := (&Subscription{options: Options{Variables: input.Overlay(variables, nil)}}).credentialKind(); kind != "cli" {
+	if kind := (&Subscription{config: Config{Variables: input.Overlay(variables, nil)}}).credentialKind(); kind != "cli" {
 		t.Errorf("chose %s", kind)
 	}
 }

@@ -28,9 +28,9 @@ type guard struct {
 	identities map[string]bool // user-assigned identities referred to, by real ID
 }
 
-func newGuard(n *names, options Options) *guard {
+func newGuard(n *names, config Config) *guard {
 	return &guard{
-		names: n, subscription: options.Subscription, maxInstances: options.MaxInstances,
+		names: n, subscription: config.Subscription, maxInstances: config.MaxInstances,
 		instances: map[string]int{}, identities: map[string]bool{},
 	}
 }
@@ -147,10 +147,15 @@ func machinesIn(target fakearm.Target, body string) map[string]int {
 		count(id, gjson.Get(body, "properties.count"), gjson.Get(body, "properties.maxCount"))
 	case "managedClusters":
 		for _, pool := range gjson.Get(body, "properties.agentPoolProfiles").Array() {
-			count(id+"/agentpools/"+strings.ToLower(pool.Get("name").Str), pool.Get("count"), pool.Get("maxCount"))
+			count(poolID(id, pool), pool.Get("count"), pool.Get("maxCount"))
 		}
 	}
 	return counts
+}
+
+// poolID is the ID of a pool in a cluster's document, in lower case.
+func poolID(cluster string, profile gjson.Result) string {
+	return strings.ToLower(cluster + "/agentPools/" + profile.Get("name").Str)
 }
 
 // settle updates the count of machines from Azure's answer. When in doubt, as

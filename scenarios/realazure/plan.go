@@ -2,6 +2,7 @@ package realazure
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -9,36 +10,79 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/internal/format"
 	"github.com/azsim/azsim/internal/input"
+	"github.com/azsim/azsim/scenarios"
 )
 
-// A Plan is what one scenario will create, as its rehearsal showed.
+// ErrNeedsFake is wrapped by the error of [Subscription.Plan] for a scenario that has a line
+// which only the fake can run. A caller with many scenarios skips that one.
+var ErrNeedsFake = errors.New("needs the fake")
+
+// A Plan is one run of a scenario that has yet to happen, and what its rehearsal showed
+// that it will create. It is not safe for concurrent use.
 type Plan struct {
-	scenario   string
-	runID      string
-	groups     []string // as the scenario names them
-	resources  map[string]int
-	sizes      []string
-	machines   int
-	identities []string // those that must exist beforehand
-	expected   time.Duration
-	failure    string // of the rehearsal
-	limits     Options
+	subscription *Subscription
+	// simulate runs the scenario with the options.
+	simulate func(context.Context, scenarios.Options) *scenarios.Result
+	options  scenarios.Options
+	runID    string
+	checked  bool
+
+	// The rest comes from the rehearsal.
+	scenario  string
+	groups    []string       // as the scenario names them
+	resources map[string]int // by type
+	machines  int            // the most at once
+	needs     needs
+	// endured holds the refusals that the rehearsal met and passed in spite of.
+	endured  map[refusedWrite]bool
+	expected time.Duration
+	failure  string
 }
 
-// Plan reads a run against the fake. It sends no request, and returns an
-// *input.Error if the guard would refuse any of that run's.
-func (s *Subscription) Plan(rehearsal *report.Run) (*Plan, error) {
-	plan := &Plan{scenario: rehearsal.Scenario, runID: newRunID(), resources: map[string]int{}, expected: rehearsal.Virtual, limits: s.options}
-	if rehearsal.Failure != nil {
-		plan.failure = rehearsal.Failure.Invariant
+// Plan rehearses a scenario against the fake, and sends Azure no request. It returns an
+// error if the guard would refuse anything that the rehearsal did.
+//
+// The options must have a Location. Their Subscription and Real are replaced, and their
+// Observe is told only of the real run.
+func (s *Subscription) Plan(
+	ctx context.Context, simulator *scenarios.Simulator, scenario *scenarios.Scenario, options scenarios.Options,
+) (*Plan, error) {
+	if line, needsFake := scenario.NeedsFake(); needsFake {
+		return nil, fmt.Errorf("%w at %s", ErrNeedsFake, line)
 	}
-	g := newGuard(newNames(plan.runID, nil), s.options)
+	if options.Location == "" {
+		return nil, input.Errorf("", 0, "a run against real Azure needs a location")
+	}
+	simulate := func(ctx context.Context, options scenarios.Options) *scenarios.Result {
+		return simulator.Run(ctx, scenario, options)
+	}
+	options.Subscription, options.Real = s.config.Subscription, nil
+	unobserved := options
+	unobserved.Observe = nil
+	_, _ = fmt.Fprintf(s.config.Progress, "Rehearsing %s against the fake.\n", scenario.Name())
+	rehearsal := simulate(ctx, unobserved)
+	if rehearsal.Err != nil {
+		return nil, rehearsal.Err
+	}
+	plan, err := s.planFrom(rehearsal.Report())
+	if err != nil {
+		return nil, input.Errorf("", 0, "%s cannot run against real Azure: %w", scenario.Name(), err)
+	}
+	plan.simulate, plan.options = simulate, options
+	return plan, nil
+}
+
+// planFrom puts the requests of a rehearsal through a guard.
+func (s *Subscription) planFrom(rehearsal *report.Run) (*Plan, error) {
+	p := &Plan{
+		subscription: s, runID: newRunID(), scenario: rehearsal.Scenario, expected: rehearsal.Virtual,
+		resources: map[string]int{}, needs: newNeeds(), endured: map[refusedWrite]bool{},
+	}
+	g := newGuard(newNames(p.runID, nil), s.config)
 	made := map[string]bool{}
 	for _, e := range rehearsal.Trace {
 		if e.Kind != trace.KindARM || e.ARM == nil || e.Target().Type == "login" {
@@ -46,49 +90,38 @@ func (s *Subscription) Plan(rehearsal *report.Run) (*Plan, error) {
 		}
 		if target := e.Target(); e.Verb == http.MethodPut && target.Type == "resourceGroups" && !g.own[strings.ToLower(target.Group)] {
 			g.add(target.Group)
-			plan.groups = append(plan.groups, target.Group)
+			p.groups = append(p.groups, target.Group)
 		}
 		out, err := g.admit(e.Verb, e.Object, string(e.ARM.Body))
 		if err != nil {
-			return nil, input.Errorf("", 0, "%s cannot run against real Azure: %w", plan.scenario, err)
+			return nil, err
+		}
+		if out.isWrite() {
+			p.needs.note(out, g)
+			p.endured[refusalOf(e)] = rehearsal.Failure == nil
 		}
 		g.settle(out, e.ARM.Status, string(e.ARM.ReplyBody))
 		if id := strings.ToLower(out.target.ID); e.Verb == http.MethodPut && !made[id] {
-			made[id] = true
-			plan.note(out)
-		}
-	}
-	if len(plan.groups) == 0 && rehearsal.Failure != nil {
-		return nil, input.Errorf("", 0, "%s cannot run against real Azure: against the fake it fails before it creates anything: %s",
-			plan.scenario, rehearsal.Record().Violation.Message)
-	}
-	plan.machines = g.peak
-	for _, id := range slices.Sorted(maps.Keys(g.identities)) {
-		if !made[strings.ToLower(id)] {
-			plan.identities = append(plan.identities, id)
-		}
-	}
-	return plan, nil
-}
-
-func (p *Plan) note(out *outbound) {
-	if out.target.Type != "resourceGroups" && out.target.Type != "tags" {
-		p.resources[out.target.Type]++
-	}
-	paths := []string{"properties.hardwareProfile.vmSize", "properties.vmSize", "properties.agentPoolProfiles.#.vmSize"}
-	if out.target.Type == "virtualMachineScaleSets" {
-		paths = []string{"sku.name"}
-	}
-	for _, found := range gjson.GetMany(out.body, paths...) {
-		for _, size := range found.Array() {
-			if !slices.Contains(p.sizes, size.Str) {
-				p.sizes = append(p.sizes, size.Str)
+			if made[id] = true; out.target.Type != "resourceGroups" && out.target.Type != "tags" {
+				p.resources[out.target.Type]++
 			}
 		}
 	}
+	if rehearsal.Failure != nil {
+		if p.failure = rehearsal.Failure.Invariant; len(p.groups) == 0 {
+			return nil, fmt.Errorf("against the fake it fails before it creates anything: %s", rehearsal.Record().Violation.Message)
+		}
+	}
+	p.machines = g.peak
+	for _, id := range slices.Sorted(maps.Keys(g.identities)) {
+		if !made[strings.ToLower(id)] {
+			p.needs.identities = append(p.needs.identities, id)
+		}
+	}
+	return p, nil
 }
 
-// String says what will be created, for the user to confirm.
+// String says what will be created, for a person to confirm. Its wording may change.
 func (p *Plan) String() string {
 	var groups, resources []string
 	for _, group := range p.groups {
@@ -97,7 +130,7 @@ func (p *Plan) String() string {
 	for _, kind := range slices.Sorted(maps.Keys(p.resources)) {
 		resources = append(resources, fmt.Sprintf("%d %s", p.resources[kind], kind))
 	}
-	lines := []string{p.scenario}
+	lines, limits := []string{p.scenario}, p.subscription.config
 	row := func(title string, values ...string) {
 		if len(values) > 0 {
 			lines = append(lines, fmt.Sprintf("  %-18s%s", title, strings.Join(values, ", ")))
@@ -105,11 +138,18 @@ func (p *Plan) String() string {
 	}
 	row("resource groups", groups...)
 	row("resources", resources...)
-	row("virtual machines", slices.Concat([]string{fmt.Sprintf("%d at once (limit %d)", p.machines, p.limits.MaxInstances)}, p.sizes)...)
-	row("uses identities", p.identities...)
-	row("time", fmt.Sprintf("about %s (limit %s), and then cleanup", format.Span(p.expected), p.limits.MaxTime))
-	if p.expected > p.limits.MaxTime {
+	row("virtual machines", append([]string{fmt.Sprintf("%d at once (limit %d)", p.machines, limits.MaxInstances)}, p.needs.sizeNames()...)...)
+	row("uses identities", p.needs.identities...)
+	row("open to anyone", ports(p.needs.openPorts)...)
+	row("time", fmt.Sprintf("about %s (limit %s), and then cleanup", format.Span(p.expected), limits.MaxTime))
+	if p.expected > limits.MaxTime {
 		row("note", "it will probably reach the time limit; see --max-time")
+	}
+	if p.needs.spot() {
+		row("note", "it uses spot machines, which not every subscription may have, and which Azure may evict")
+	}
+	if p.resources["managedClusters"] > 0 {
+		row("note", "the extra nodes of an AKS upgrade do not count towards the limit")
 	}
 	if p.failure != "" {
 		row("note", "against the fake it fails ("+p.failure+"), so it may get further here")
@@ -117,30 +157,10 @@ func (p *Plan) String() string {
 	return strings.Join(lines, "\n")
 }
 
-// Check logs in and looks for what the plans need. It creates nothing.
-func (s *Subscription) Check(ctx context.Context, plans ...*Plan) error {
-	if err := s.Login(ctx); err != nil {
-		return err
+func ports(ranges map[string]bool) []string {
+	var words []string
+	for _, port := range slices.Sorted(maps.Keys(ranges)) {
+		words = append(words, "port "+port)
 	}
-	if _, err := s.groups.NewListPager(nil).NextPage(ctx); err != nil {
-		return describe(ctx, "cannot read subscription "+s.options.Subscription, err)
-	}
-	for _, plan := range plans {
-		for _, id := range plan.identities {
-			_, err := s.resources.GetByID(ctx, id, "2023-01-31", nil)
-			if hasStatus(err, http.StatusNotFound) {
-				return input.Errorf("", 0, "%s gives its machines the identity %s, which does not exist; create it, or take it out of the manifest", plan.scenario, id)
-			} else if err != nil {
-				return describe(ctx, "cannot read the identity "+id, err)
-			}
-		}
-	}
-	return nil
-}
-
-func describe(ctx context.Context, what string, err error) error {
-	if ctx.Err() != nil {
-		return fmt.Errorf("%s: %w", what, ctx.Err())
-	}
-	return fmt.Errorf("%s: %s", what, brief(err))
+	return words
 }

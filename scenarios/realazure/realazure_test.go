@@ -3,7 +3,6 @@ package realazure
 import (
 	"context"
 	"encoding/pem"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -17,9 +16,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/azsim/azsim/fakearm"
+	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/internal/input"
+	"github.com/azsim/azsim/scenarios"
 )
 
 const (
@@ -47,8 +48,11 @@ func save(t *testing.T, name string, data []byte) string {
 	return path
 }
 
-func newStandIn(t *testing.T) *standIn {
-	fake := fakearm.New(fakearm.Options{Speed: 1000})
+func newStandIn(t *testing.T) *standIn { return newStandInWith(t, fakearm.Options{}) }
+
+func newStandInWith(t *testing.T, options fakearm.Options) *standIn {
+	options.Speed = 1000
+	fake := fakearm.New(options)
 	server := httptest.NewTLSServer(fake)
 	t.Cleanup(server.Close)
 	return &standIn{Server: fake, t: t, variables: map[string]string{
@@ -63,7 +67,7 @@ func newStandIn(t *testing.T) *standIn {
 
 func (s *standIn) open() *Subscription {
 	s.t.Helper()
-	subscription, err := Open(Options{Subscription: subscriptionID, Variables: input.Overlay(s.variables, nil), MaxInstances: 5})
+	subscription, err := Open(Config{Subscription: subscriptionID, Variables: input.Overlay(s.variables, nil), MaxInstances: 5})
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -89,10 +93,10 @@ func (s *standIn) sender(transport http.RoundTripper) send {
 }
 
 // run plays a run that has created the group demo.
-func (s *standIn) run(body func(send send, realGroup string)) (*Stop, error) {
-	plan := &Plan{runID: newRunID(), groups: []string{"demo"}}
-	return s.open().Run(s.t.Context(), plan, io.Discard, func(_ context.Context, access Access) {
-		send := s.sender(access.Transport)
+func (s *standIn) run(body func(send send, realGroup string)) (*harness.Violation, error) {
+	plan := &Plan{subscription: s.open(), runID: newRunID(), groups: []string{"demo"}}
+	return plan.guarded(s.t.Context(), func(_ context.Context, options scenarios.Options) {
+		send := s.sender(options.Real.Transport)
 		if status, reply := send("PUT", demo, inEastUS); status != http.StatusCreated {
 			s.t.Fatal(status, reply)
 		}
@@ -150,7 +154,7 @@ func TestGuardKeepsAForeignGroupFromAzureAndEndsTheRun(t *testing.T) {
 			t.Error(status, reply)
 		}
 	})
-	if stop == nil || stop.Limit != "guard" || !strings.Contains(stop.Message, "production") || err != nil {
+	if stop == nil || stop.Invariant != "guard" || !strings.Contains(stop.Message, "production") || err != nil {
 		t.Error(stop, err)
 	}
 	s.wantGroups("production")
@@ -159,14 +163,16 @@ func TestGuardKeepsAForeignGroupFromAzureAndEndsTheRun(t *testing.T) {
 func TestTimeLimitEndsTheRunAndCleansUp(t *testing.T) {
 	s := newStandIn(t)
 	subscription := s.open()
-	subscription.options.MaxTime = time.Millisecond
+	subscription.config.MaxTime = time.Millisecond
 	var progress strings.Builder
-	stop, err := subscription.Run(t.Context(), &Plan{runID: "run", groups: []string{"demo"}}, &progress, func(ctx context.Context, access Access) {
-		s.sender(access.Transport)("PUT", demo, inEastUS)
+	subscription.config.Progress = &progress
+	plan := &Plan{subscription: subscription, runID: "run", groups: []string{"demo"}}
+	stop, err := plan.guarded(t.Context(), func(ctx context.Context, options scenarios.Options) {
+		s.sender(options.Real.Transport)("PUT", demo, inEastUS)
 		s.wantGroups("demo-azsim-run")
 		<-ctx.Done()
 	})
-	if stop == nil || stop.Limit != "time-limit" || err != nil || !strings.Contains(progress.String(), "demo-azsim-run is gone") {
+	if stop == nil || stop.Invariant != "time-limit" || err != nil || !strings.Contains(progress.String(), "demo-azsim-run is gone") {
 		t.Error(stop, err, progress.String())
 	}
 	s.wantGroups()
@@ -175,7 +181,7 @@ func TestTimeLimitEndsTheRunAndCleansUp(t *testing.T) {
 func demoGuard() *guard {
 	n := newNames("run", nil)
 	n.add("demo")
-	return newGuard(n, Options{Subscription: subscriptionID, MaxInstances: 5})
+	return newGuard(n, Config{Subscription: subscriptionID, MaxInstances: 5})
 }
 
 func TestGuard(t *testing.T) {
@@ -255,7 +261,7 @@ func TestPlan(t *testing.T) {
 		requestEvent("PUT", demo+scaleSets+"a", `{"sku":{"name":"Standard_B2s","capacity":2}}`, 201),
 		requestEvent("PUT", demo+scaleSets+"a", `{"sku":{"capacity":4}}`, 200),
 	}}
-	plan, err := s.open().Plan(rehearsal)
+	plan, err := s.open().planFrom(rehearsal)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -269,7 +275,7 @@ func TestPlan(t *testing.T) {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 	rehearsal.Trace = append(rehearsal.Trace, requestEvent("DELETE", foreign, "", 202))
-	if _, err := s.open().Plan(rehearsal); !input.IsError(err) || len(s.Requests()) > 0 {
+	if _, err := s.open().planFrom(rehearsal); err == nil || len(s.Requests()) > 0 {
 		t.Errorf("error %v, after %d requests", err, len(s.Requests()))
 	}
 }
@@ -288,6 +294,33 @@ func TestCleanupReportsWhatItCouldNotDelete(t *testing.T) {
 			t.Errorf("after %d refusals, the error lacks %q: %v", lock.Hits(), want, err)
 		}
 	}
+}
+
+func TestCleanupDeletesANodeGroupThatOutlivedItsCluster(t *testing.T) {
+	s := newStandIn(t)
+	direct := s.sender(s.Outsider())
+	managed := func(name, manager string) {
+		direct("PUT", root+"/resourceGroups/"+name,
+			`{"location":"eastus","managedBy":"`+manager+`/providers/Microsoft.ContainerService/managedClusters/c"}`)
+	}
+	managed("MC_earlier-azsim-abc", demo+"-azsim-abc")
+	managed("MC_foreign-azsim-abc", foreign)
+	if _, err := s.run(func(_ send, realGroup string) { managed("MC_demo"+suffixMark+runOf(realGroup), realGroup) }); err != nil {
+		t.Fatal(err)
+	}
+	s.wantGroups("MC_earlier-azsim-abc", "MC_foreign-azsim-abc")
+
+	groups, err := s.open().Groups(t.Context())
+	if err != nil || len(groups) != 1 || !groups[0].Abandoned {
+		t.Fatal(groups, err)
+	}
+	if err := s.open().Delete(t.Context(), groups[0], Group{Name: "production"}); err == nil {
+		t.Error("a group that is no run's was accepted")
+	}
+	if err := s.open().Delete(t.Context(), groups...); err != nil {
+		t.Error(err)
+	}
+	s.wantGroups("MC_foreign-azsim-abc")
 }
 
 func TestARunElsewhereIsSparedUntilItExpires(t *testing.T) {

@@ -1,11 +1,15 @@
-// Package realazure lets a scenario run against a real subscription without
-// harming it.
+// Package realazure runs a scenario against a real subscription without harming it.
+// It spends money, and has only ever been run against the fake; see docs/real-azure.md.
 //
-// A scenario is first rehearsed against the fake, which gives a [Plan] for the
-// user to confirm. During the run, all traffic passes a transport that gives the
-// plan's resource groups unique names and tags, and refuses any write elsewhere.
-// Controllers and scripts see only the names that they chose, so the trace of a
-// real run lines up with a simulated one. Afterwards the groups are deleted.
+//	subscription, err := realazure.Open(realazure.Config{Subscription: id, Variables: os.LookupEnv})
+//	plan, err := subscription.Plan(ctx, simulator, scenario, scenarios.Options{Location: "westeurope"})
+//	result, err := plan.Run(ctx)
+//
+// A scenario is first rehearsed against the fake, which gives a [Plan] for a person
+// to confirm. During the run, all traffic passes a guard that gives the plan's resource
+// groups unique names and tags, and refuses any write elsewhere. Controllers and
+// scripts see only the names that they chose, so the trace of a real run lines up
+// with a simulated one. Afterwards the groups are deleted.
 package realazure
 
 import (
@@ -15,6 +19,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -37,21 +42,27 @@ const (
 	DefaultMaxTime      = time.Hour
 )
 
-// Options say where runs go, and what they may use.
-type Options struct {
+// Config says where runs go, and what they may use.
+type Config struct {
+	// Subscription is its ID. It is never taken from the variables.
 	Subscription string
 	// Credential is one of [Credentials]. Empty means the first that Variables
-	// configure, and never managed identity.
+	// configure, or else the Azure CLI's login, and never managed identity.
 	Credential string
-	// Variables gives the AZURE_* settings. Nothing else is consulted for them.
-	Variables    input.Lookup
-	MaxInstances int           // zero means DefaultMaxInstances
-	MaxTime      time.Duration // for each scenario; zero means DefaultMaxTime
+	// Variables gives the AZURE_* settings and SIM_CA_FILE, as [os.LookupEnv] does.
+	// Nothing else is consulted for them, so nil means that none is set.
+	Variables func(name string) (string, bool)
+	// MaxInstances is the most virtual machines at once. Zero means DefaultMaxInstances.
+	MaxInstances int
+	// MaxTime is the longest that a run may take, less its cleanup. Zero means DefaultMaxTime.
+	MaxTime time.Duration
+	// Progress is told of rehearsals and of cleanup. Nil means silence.
+	Progress io.Writer
 }
 
 // Subscription is a subscription and the means to reach it.
 type Subscription struct {
-	options    Options
+	config     Config
 	endpoint   *url.URL
 	cloud      cloud.Configuration
 	transport  http.RoundTripper
@@ -59,15 +70,19 @@ type Subscription struct {
 	login      string // how, in words
 	groups     *armresources.ResourceGroupsClient
 	resources  *armresources.Client
+	client     *arm.Client // for documents of any type
 }
 
 var guid = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
-// Open checks the settings and sends no request. Every error is an *input.Error.
-func Open(options Options) (*Subscription, error) {
-	options.MaxInstances = cmp.Or(options.MaxInstances, DefaultMaxInstances)
-	options.MaxTime = cmp.Or(options.MaxTime, DefaultMaxTime)
-	s := &Subscription{options: options}
+// Open checks the settings, and sends no request.
+func Open(config Config) (*Subscription, error) {
+	config.MaxInstances = cmp.Or(config.MaxInstances, DefaultMaxInstances)
+	config.MaxTime = cmp.Or(config.MaxTime, DefaultMaxTime)
+	if config.Progress == nil {
+		config.Progress = io.Discard
+	}
+	s := &Subscription{config: config}
 	if err := s.open(); err != nil {
 		return nil, &input.Error{Cause: err}
 	}
@@ -75,8 +90,11 @@ func Open(options Options) (*Subscription, error) {
 }
 
 func (s *Subscription) open() (err error) {
-	if !guid.MatchString(s.options.Subscription) {
-		return fmt.Errorf("the subscription must be given by its ID, a GUID, and %q is not one", s.options.Subscription)
+	if !guid.MatchString(s.config.Subscription) {
+		return fmt.Errorf("the subscription must be given by its ID, a GUID, and %q is not one", s.config.Subscription)
+	}
+	if s.config.MaxInstances < 0 || s.config.MaxTime < 0 {
+		return errors.New("the limits must not be negative")
 	}
 	if err := s.chooseCloud(); err != nil {
 		return err
@@ -88,15 +106,18 @@ func (s *Subscription) open() (err error) {
 		return err
 	}
 	options := &arm.ClientOptions{ClientOptions: s.clientOptions(), DisableRPRegistration: true}
-	if s.groups, err = armresources.NewResourceGroupsClient(s.options.Subscription, s.credential, options); err != nil {
+	if s.groups, err = armresources.NewResourceGroupsClient(s.config.Subscription, s.credential, options); err != nil {
 		return err
 	}
-	s.resources, err = armresources.NewClient(s.options.Subscription, s.credential, options)
+	if s.client, err = arm.NewClient("azsim", "v0.0.0", s.credential, options); err != nil {
+		return err
+	}
+	s.resources, err = armresources.NewClient(s.config.Subscription, s.credential, options)
 	return err
 }
 
 func (s *Subscription) variable(name string) string {
-	value, _ := input.Overlay(nil, s.options.Variables)(name)
+	value, _ := input.Overlay(nil, s.config.Variables)(name)
 	return value
 }
 
@@ -106,7 +127,7 @@ func (s *Subscription) clientOptions() azcore.ClientOptions {
 
 // String names the subscription, its endpoint and the login.
 func (s *Subscription) String() string {
-	return fmt.Sprintf("subscription %s at %s, using %s", s.options.Subscription, s.endpoint.Host, s.login)
+	return fmt.Sprintf("subscription %s at %s, using %s", s.config.Subscription, s.endpoint.Host, s.login)
 }
 
 // chooseCloud lets either address stand for a well-known cloud. Any other cloud
@@ -175,8 +196,8 @@ func newTransport(caFile string) (http.RoundTripper, error) {
 	return transport, nil
 }
 
-// Login gets a token, so that bad credentials are found before anything is made.
-func (s *Subscription) Login(ctx context.Context) error {
+// logIn gets a token, so that bad credentials are found before anything is made.
+func (s *Subscription) logIn(ctx context.Context) error {
 	limited, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	scope := s.cloud.Services[cloud.ResourceManager].Audience + "/.default"
@@ -203,6 +224,14 @@ func brief(err error) string {
 		return fmt.Sprintf("%s: %s", cmp.Or(refusal.ErrorCode, http.StatusText(refusal.StatusCode)), cause)
 	}
 	return cause
+}
+
+// describe says briefly why something could not be done.
+func describe(ctx context.Context, what string, err error) error {
+	if ctx.Err() != nil {
+		return fmt.Errorf("%s: %w", what, ctx.Err())
+	}
+	return fmt.Errorf("%s: %s", what, brief(err))
 }
 
 func hasStatus(err error, status int) bool {

@@ -121,6 +121,10 @@ func (c *checker) admit(written []manifest.Object) ([]manifest.Object, error) {
 			errs = append(errs, refused(o, err))
 		} else {
 			kept, c.Objects = append(kept, o), append(c.Objects, admitted)
+			// Azure offers an edge zone only to a subscription that has been approved for it.
+			if zone, _, _ := unstructured.NestedString(admitted.Object, "spec", "extendedLocation", "name"); zone != "" {
+				c.needsFake()
+			}
 			for _, slip := range unusedFields(admitted.GroupVersionKind().GroupKind(), admitted.Object) {
 				c.warn(o.Errorf(slip.path, "%s %s: %s", o.GetKind(), o.GetName(), slip).Error())
 			}

@@ -6,6 +6,7 @@ package inventory
 import (
 	"context"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -32,6 +33,8 @@ type Inventory struct {
 	fake   *fakearm.Server // nil with real Azure
 	poller *poller         // nil with the fake
 	reader func() (reader, error)
+	// versions is the reader's record of the api-versions that the run has written with.
+	versions sync.Map
 
 	mu        sync.Mutex
 	resources []fakearm.Resource
@@ -45,7 +48,7 @@ type Inventory struct {
 func New(w *harness.World, poll time.Duration) *Inventory {
 	i := &Inventory{fake: w.Azure(), processes: map[string]bool{}}
 	credential, options := w.AzureObserver()
-	i.reader = sync.OnceValues(func() (reader, error) { return newReader(credential, options) })
+	i.reader = sync.OnceValues(func() (reader, error) { return newReader(credential, options, &i.versions) })
 	w.Subscribe(i.observe)
 	if i.fake == nil {
 		if poll <= 0 {
@@ -65,6 +68,9 @@ func (i *Inventory) observe(e trace.Event) {
 		i.processes[e.Actor] = true
 	case e.Kind == trace.KindARM && i.poller != nil:
 		i.poller.learn(e)
+		if address, err := url.Parse(e.ARM.URL); err == nil && e.Verb == http.MethodPut && Accepted(e.ARM) {
+			i.versions.Store(topType(e.Object), address.Query().Get("api-version"))
+		}
 	case i.fake != nil && mayChangeAzure(e):
 		i.mu.Lock()
 		i.stale = true

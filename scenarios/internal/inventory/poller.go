@@ -20,24 +20,25 @@ import (
 // Its maps are keyed by ID in lower case.
 type poller struct {
 	reading sync.Mutex                    // held for a whole read, so that an older one cannot finish last
-	groups  map[string][]fakearm.Resource // as last read
+	last    map[string][]fakearm.Resource // what each group or unlisted resource last gave
 
-	mu         sync.Mutex
-	groupIDs   map[string]string
-	creators   map[string]string
-	customData map[string]string
+	mu          sync.Mutex
+	groupIDs    map[string]string
+	unlistedIDs map[string]string
+	creators    map[string]string
+	customData  map[string]string
 }
 
 func newPoller() *poller {
 	return &poller{
-		groups:   map[string][]fakearm.Resource{},
+		last: map[string][]fakearm.Resource{}, unlistedIDs: map[string]string{},
 		groupIDs: map[string]string{}, creators: map[string]string{}, customData: map[string]string{},
 	}
 }
 
 func (p *poller) learn(e trace.Event) {
 	target, ok := fakearm.ParseID(e.Object)
-	if !ok || target.Group == "" || e.ARM.Status != 0 && !Accepted(e.ARM) {
+	if !ok || e.ARM.Status != 0 && !Accepted(e.ARM) {
 		return
 	}
 	p.mu.Lock()
@@ -54,8 +55,13 @@ func (p *poller) learn(e trace.Event) {
 	if e.Verb != http.MethodPut && e.Verb != http.MethodPatch {
 		return
 	}
-	follow(target.Group)
+	if target.Group != "" {
+		follow(target.Group)
+	}
 	id := strings.ToLower(target.ID)
+	if isUnlisted(target) {
+		p.unlistedIDs[id] = target.ID
+	}
 	// A lost reply does not say whether the resource is new. Assume so.
 	if e.ARM.Status == http.StatusCreated || e.ARM.Status == 0 {
 		p.creators[id] = cmp.Or(p.creators[id], e.Actor)
@@ -76,11 +82,11 @@ func (p *poller) read(ctx context.Context, azure reader) []fakearm.Resource {
 	var all []fakearm.Resource
 	for _, id := range ids {
 		if documents, err := readGroup(ctx, azure, id); err == nil {
-			p.groups[id] = p.describe(documents, p.groups[id])
+			p.last[id] = p.describe(documents, p.last[id])
 		}
-		all = append(all, p.groups[id]...)
+		all = append(all, p.last[id]...)
 	}
-	return all
+	return append(all, p.readUnlisted(ctx, azure)...)
 }
 
 // readGroup returns the documents of a group and of what it holds. Those of
@@ -100,7 +106,12 @@ func readGroup(ctx context.Context, azure reader, id string) ([]gjson.Result, er
 		return target.Type == VirtualMachine || target.Type == ScaleSet
 	})
 	machines, err := readMachines(ctx, azure, id+"/providers/Microsoft.Compute/")
-	return slices.Concat([]gjson.Result{gjson.ParseBytes(group)}, documents, machines), err
+	if err != nil {
+		return nil, err
+	}
+	documents = append(documents, machines...)
+	children, err := readChildren(ctx, azure, documents)
+	return slices.Concat([]gjson.Result{gjson.ParseBytes(group)}, documents, children), err
 }
 
 func readMachines(ctx context.Context, azure reader, compute string) ([]gjson.Result, error) {

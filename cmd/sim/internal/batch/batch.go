@@ -34,7 +34,7 @@ type Batch struct {
 	Observer func() func(trace.Event)
 	// Replay, if set, gives the command that repeats a run, less its seed.
 	Replay func(Job) []string
-	// Progress is told of warnings and of cleanup.
+	// Progress is told of warnings.
 	Progress io.Writer
 }
 
@@ -80,11 +80,15 @@ func (b *Batch) observed(options scenarios.Options) scenarios.Options {
 
 func (b *Batch) runOnce(ctx context.Context, job Job, options scenarios.Options) (*report.Run, error) {
 	result := b.Simulator.Run(ctx, job.Scenario, options)
+	return b.report(job, result), result.Err
+}
+
+func (b *Batch) report(job Job, result *scenarios.Result) *report.Run {
 	run := result.Report()
 	if b.Replay != nil {
-		run.Replay = format.Command(append(b.Replay(job), "--seed", strconv.FormatUint(options.Seed, 10))...)
+		run.Replay = format.Command(append(b.Replay(job), "--seed", strconv.FormatUint(result.Seed, 10))...)
 	}
-	return run, result.Err
+	return run
 }
 
 // compare fails a run that has outgrown the baseline.

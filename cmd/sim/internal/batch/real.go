@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/report"
 	"github.com/azsim/azsim/scenarios/realazure"
 )
 
-// Real is a real subscription to run against. Batch.Options must name it, and
-// the location.
+// Real is a real subscription to run against. Batch.Options must name the location.
 type Real struct {
 	Subscription *realazure.Subscription
 	// Confirm is shown what will be created. No request is sent before it
@@ -24,18 +22,15 @@ func (b *Batch) runReal(ctx context.Context, jobs []Job, done func(*report.Run, 
 	var runnable []Job
 	var plans []*realazure.Plan
 	for _, job := range jobs {
-		if line, needsFake := job.Scenario.NeedsFake(); needsFake {
-			skipped := &report.Run{Scenario: job.Scenario.Name(), Seed: b.options(job).Seed, Skipped: "needs the fake at " + line.String()}
-			if err := done(skipped, nil); err != nil {
-				return err
-			}
-			continue
+		plan, err := b.Real.Subscription.Plan(ctx, b.Simulator, job.Scenario, b.observed(b.options(job)))
+		if errors.Is(err, realazure.ErrNeedsFake) {
+			err = done(&report.Run{Scenario: job.Scenario.Name(), Seed: b.options(job).Seed, Skipped: err.Error()}, nil)
+		} else {
+			runnable, plans = append(runnable, job), append(plans, plan)
 		}
-		plan, err := b.rehearse(ctx, job)
 		if err != nil {
 			return err
 		}
-		runnable, plans = append(runnable, job), append(plans, plan)
 	}
 	if len(plans) == 0 {
 		return nil
@@ -43,8 +38,10 @@ func (b *Batch) runReal(ctx context.Context, jobs []Job, done func(*report.Run, 
 	if err := b.Real.Confirm(b.summarise(plans)); err != nil {
 		return err
 	}
-	if err := b.Real.Subscription.Check(ctx, plans...); err != nil {
-		return err
+	for _, plan := range plans { // all of them, before any has cost money
+		if err := plan.Check(ctx); err != nil {
+			return err
+		}
 	}
 	for i, job := range runnable {
 		if err := b.runPlan(ctx, job, plans[i], done); err != nil {
@@ -52,15 +49,6 @@ func (b *Batch) runReal(ctx context.Context, jobs []Job, done func(*report.Run, 
 		}
 	}
 	return nil
-}
-
-func (b *Batch) rehearse(ctx context.Context, job Job) (*realazure.Plan, error) {
-	_, _ = fmt.Fprintf(b.Progress, "Rehearsing %s against the fake.\n", job.Scenario.Name())
-	rehearsal, err := b.runOnce(ctx, job, b.options(job))
-	if err != nil {
-		return nil, err
-	}
-	return b.Real.Subscription.Plan(rehearsal)
 }
 
 func (b *Batch) summarise(plans []*realazure.Plan) string {
@@ -71,21 +59,14 @@ func (b *Batch) summarise(plans []*realazure.Plan) string {
 	return strings.Join(paragraphs, "\n\n")
 }
 
+// runPlan runs a plan that has been checked, and so has a result.
 func (b *Batch) runPlan(ctx context.Context, job Job, plan *realazure.Plan, done func(*report.Run, error) error) error {
-	var run *report.Run
-	var err error
-	stop, leftOver := b.Real.Subscription.Run(ctx, plan, b.Progress, func(ctx context.Context, access realazure.Access) {
-		options := b.observed(b.options(job))
-		options.Real = new(harness.RealAzure(access))
-		run, err = b.runOnce(ctx, job, options)
-	})
+	result, leftOver := plan.Run(ctx)
+	run := b.report(job, result)
 	run.RealAzure = true
-	if stop != nil && errors.Is(err, context.Canceled) {
-		run.Failure, err = &report.Failure{Invariant: stop.Limit, Message: stop.Message, Event: len(run.Trace) - 1}, nil
-	}
-	reportErr := done(run, err)
+	reportErr := done(run, result.Err)
 	if leftOver != nil { // this matters more than an interrupt, and must not pass for one
 		return errors.Join(reportErr, leftOver)
 	}
-	return errors.Join(err, reportErr)
+	return errors.Join(result.Err, reportErr)
 }
