@@ -38,7 +38,7 @@ func newRun(t trial, generated bool) Run {
 		run.plan(kind, slices.Contains(t.Fired, fault.String()))
 	}
 	if generated { // its faults are lines of its script
-		for _, line := range t.Case.Commands() {
+		for _, line := range t.Case.Commands("") {
 			if run.Script = append(run.Script, line.String()); line.Verb == "fault" {
 				run.plan(harness.FaultKind(line.Args[0]), t.FiredKind(line.Args[0]))
 			}
