@@ -1,7 +1,6 @@
 package realazure
 
 import (
-	"bytes"
 	"context"
 	"crypto"
 	"crypto/x509"
@@ -17,7 +16,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
-	"software.sslmate.com/src/go-pkcs12"
+
+	"github.com/azsim/azsim/internal/certificate"
 )
 
 // Credentials returns the names of the ways to log in.
@@ -92,31 +92,20 @@ func (s *Subscription) chooseCredential() (err error) {
 	return err
 }
 
-// readCertificate reads PEM or PKCS#12. azidentity's own reader knows only the
-// PKCS#12 ciphers that OpenSSL 3 no longer writes.
+// readCertificate reads a PEM or PKCS#12 file.
 func readCertificate(path, password string) ([]*x509.Certificate, crypto.PrivateKey, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, nil, err
 	}
-	if bytes.Contains(data, []byte("-----BEGIN ")) {
-		if bytes.Contains(data, []byte("ENCRYPTED ")) || bytes.Contains(data, []byte(",ENCRYPTED")) {
-			return nil, nil, fmt.Errorf("the key in %s is encrypted, which works only in PKCS#12; convert it with openssl pkcs12 -export", path)
-		}
-		chain, key, err := azidentity.ParseCertificates(data, nil)
-		if err != nil {
-			return nil, nil, fmt.Errorf("%s must hold a certificate and its private key: %w", path, err)
-		}
-		return chain, key, nil
-	}
-	key, leaf, issuers, err := pkcs12.DecodeChain(data, password)
+	chain, key, err := certificate.Parse(data, password)
 	switch {
-	case errors.Is(err, pkcs12.ErrIncorrectPassword):
+	case errors.Is(err, certificate.ErrPassword):
 		return nil, nil, fmt.Errorf("AZURE_CLIENT_CERTIFICATE_PASSWORD is not the password of %s", path)
 	case err != nil:
-		return nil, nil, fmt.Errorf("%s is neither PEM nor PKCS#12: %w", path, err)
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return append([]*x509.Certificate{leaf}, issuers...), key, nil
+	return chain, key, nil
 }
 
 // cachedCredential keeps tokens. Each SDK client asks for its own, and the CLI
