@@ -122,7 +122,7 @@ func (s *survey) draw(random *rand.Rand, r recipe) harness.Fault {
 	sites := s.sites[r.class]
 	at := sites[pick(random, sites, func(s *site) int { return bits.Len(uint(len(s.times))) })]
 	fault := at.fault(r.kind)
-	r.draw(draft{&fault, random, at.times})
+	r.draw(faultBuilder{&fault, random, at.times})
 	return fault
 }
 
