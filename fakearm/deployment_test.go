@@ -167,7 +167,9 @@ func TestTemplateFunctions(t *testing.T) {
 func TestNoExpressionOrQueryPanics(t *testing.T) {
 	functions := strings.Fields(`if and min max div substring padLeft format split join take skip first last union concat range items
 		contains indexOf createObject json resourceId extensionResourceId subscriptionResourceId copyIndex providers reference listKeys`)
-	values := []string{"0", "-9223372036854775808", "9223372036854775807", "''", "'a/b'", "'{0}'", "null()", "createArray()", "createObject()"}
+	values := []string{
+		"0", "-9223372036854775808", "9223372036854775807", "''", "'a/b'", "'{0}'", "null()", "createArray()", "createObject()",
+	}
 	words := strings.Fields(`| where extend project order by take count in has ( ) [ ] . , = == ' 'a' 0 name tags not or`)
 	a := newNetwork(t, fakearm.Options{NoThrottle: true})
 	rapid.Check(t, func(t *rapid.T) {

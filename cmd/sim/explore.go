@@ -98,7 +98,9 @@ func (f *exploreFlags) run(cmd *cobra.Command, args []string) error {
 	if err == nil || summary.Runs > 0 {
 		err = errors.Join(err, printer.Finish(summary))
 		if f.junit != "" {
-			err = errors.Join(err, output.Write(f.junit, 0o666, func(w io.Writer) error { return report.JUnit(w, "sim explore", printer.Cases) }))
+			err = errors.Join(err, output.Write(f.junit, 0o666, func(w io.Writer) error {
+				return report.JUnit(w, "sim explore", printer.Cases)
+			}))
 		}
 	}
 	if err == nil && summary.Failed > 0 {

@@ -83,13 +83,15 @@ func (s *standIn) request(method, path, body string) gjson.Result {
 
 func (s *standIn) addGroup(name, tags string) {
 	s.t.Helper()
-	s.request("PUT", "/subscriptions/"+testSubscription+"/resourceGroups/"+name+"?api-version=2021-04-01", `{"location":"eastus","tags":`+tags+`}`)
+	s.request("PUT", "/subscriptions/"+testSubscription+"/resourceGroups/"+name+"?api-version=2021-04-01",
+		`{"location":"eastus","tags":`+tags+`}`)
 }
 
 func (s *standIn) wantGroups(want ...string) {
 	s.t.Helper()
 	var got []string
-	for _, name := range s.request("GET", "/subscriptions/"+testSubscription+"/resourceGroups?api-version=2021-04-01", "").Get("value.#.name").Array() {
+	for _, name := range s.request("GET",
+		"/subscriptions/"+testSubscription+"/resourceGroups?api-version=2021-04-01", "").Get("value.#.name").Array() {
 		got = append(got, name.Str)
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
@@ -98,7 +100,9 @@ func (s *standIn) wantGroups(want ...string) {
 }
 
 func (s *standIn) run(args ...string) []string {
-	return slices.Concat([]string{"run", "--azure", "real", "--env-file", s.envFile, "--subscription", testSubscription, "--location", "westeurope"}, hurried, args)
+	return slices.Concat([]string{
+		"run", "--azure", "real", "--env-file", s.envFile, "--subscription", testSubscription, "--location", "westeurope",
+	}, hurried, args)
 }
 
 func (s *standIn) cleanup(args ...string) []string {
@@ -149,7 +153,8 @@ func TestRealRunResumesAfterACrashAndLeavesNothing(t *testing.T) {
 	// What Azure would insist on, though the fake may not.
 	for _, kind := range []string{"virtualMachines", "virtualMachineScaleSets"} {
 		put := gjson.Get(load(t, trace), fmt.Sprintf(`..#(verb=="PUT")#|#(object%%"*/Microsoft.Compute/%s/*").request`, kind))
-		if put.Get("location").Str != "westeurope" || !strings.Contains(put.Raw, `"imageReference":{"`) || !strings.Contains(put.Raw, `"keyData":"ssh-`) {
+		if put.Get("location").Str != "westeurope" || !strings.Contains(put.Raw, `"imageReference":{"`) ||
+			!strings.Contains(put.Raw, `"keyData":"ssh-`) {
 			t.Errorf("the PUT of %s lacks the location, an image or an SSH key: %s", kind, put.Raw)
 		}
 	}
@@ -185,11 +190,14 @@ func TestRealStopsBeforeCreatingAnything(t *testing.T) {
 		t.Error("the secret was printed")
 	}
 
-	identity := "/subscriptions/" + testSubscription + "/resourceGroups/shared/providers/Microsoft.ManagedIdentity/userAssignedIdentities/nodes"
-	manifest := strings.Replace(clusterManifest(t), "      vmSize:", "      identity: UserAssigned\n      userAssignedIdentities: [{providerID: 'azure://"+identity+"'}]\n      vmSize:", 1)
+	identity := "/subscriptions/" + testSubscription +
+		"/resourceGroups/shared/providers/Microsoft.ManagedIdentity/userAssignedIdentities/nodes"
+	manifest := strings.Replace(clusterManifest(t), "      vmSize:",
+		"      identity: UserAssigned\n      userAssignedIdentities: [{providerID: 'azure://"+identity+"'}]\n      vmSize:", 1)
 	sim(t, s.run(save(t, "m.yaml", manifest), "--yes")...).want(t, exitBadInput, identity+", which does not exist")
 
-	if log := s.request("GET", "/_sim/requests", ""); strings.Contains(log.Raw, `"PUT"`) || !strings.Contains(log.Raw, "userAssignedIdentities") {
+	if log := s.request("GET", "/_sim/requests", ""); strings.Contains(log.Raw, `"PUT"`) ||
+		!strings.Contains(log.Raw, "userAssignedIdentities") {
 		t.Errorf("want a read of the identity, and no write: %s", log.Raw)
 	}
 }
@@ -197,7 +205,8 @@ func TestRealStopsBeforeCreatingAnything(t *testing.T) {
 func TestRealCleansUpAfterFailureTimeLimitAndInterrupt(t *testing.T) {
 	t.Parallel()
 	s := startStandIn(t, "100")
-	sim(t, s.run(save(t, "f.txtar", "apply cluster.yaml\nawait arm PUT virtualNetworks\nexpect ready\n"), "--yes")...).want(t, exitFailed, "expectation", "is gone")
+	sim(t, s.run(save(t, "f.txtar", "apply cluster.yaml\nawait arm PUT virtualNetworks\nexpect ready\n"), "--yes")...).want(t,
+		exitFailed, "expectation", "is gone")
 	sim(t, s.run(save(t, "l.txtar", lingering), "--yes", "--max-time", "2s")...).want(t, exitFailed, "time-limit")
 	command, wait := s.startLingering()
 	_ = command.Process.Signal(os.Interrupt)

@@ -38,10 +38,12 @@ func TestEachCredentialLogsIn(t *testing.T) {
 		variables map[string]string
 		login     string
 	}{
-		"secret":             {map[string]string{"AZURE_CLIENT_SECRET": "a-secret"}, "secret"},
-		"PEM":                {map[string]string{path: save(t, "c.pem", both)}, "certificate"},
-		"PKCS#12":            {map[string]string{path: locked, password: "open"}, "certificate"},
-		"old, open PKCS#12":  {map[string]string{path: save(t, "c.pfx", must(pkcs12.LegacyDES.Encode(key, certificate, nil, "")))}, "certificate"},
+		"secret":  {map[string]string{"AZURE_CLIENT_SECRET": "a-secret"}, "secret"},
+		"PEM":     {map[string]string{path: save(t, "c.pem", both)}, "certificate"},
+		"PKCS#12": {map[string]string{path: locked, password: "open"}, "certificate"},
+		"old, open PKCS#12": {map[string]string{
+			path: save(t, "c.pfx", must(pkcs12.LegacyDES.Encode(key, certificate, nil, ""))),
+		}, "certificate"},
 		"workload identity":  {map[string]string{"AZURE_FEDERATED_TOKEN_FILE": save(t, "token", []byte("assertion"))}, "federated token"},
 		"nothing but the az": {nil, "Azure CLI"},
 	} {
@@ -49,7 +51,8 @@ func TestEachCredentialLogsIn(t *testing.T) {
 			s := newStandIn(t)
 			// The only az that can be found is this one.
 			token := must(s.Credential("cli").GetToken(t.Context(), policy.TokenRequestOptions{Scopes: []string{"scope"}}))
-			t.Setenv("PATH", filepath.Dir(save(t, "az", fmt.Appendf(nil, "#!/bin/sh\necho '{\"accessToken\":%q,\"expires_on\":4000000000}'\n", token.Token))))
+			t.Setenv("PATH", filepath.Dir(save(t, "az",
+				fmt.Appendf(nil, "#!/bin/sh\necho '{\"accessToken\":%q,\"expires_on\":4000000000}'\n", token.Token))))
 
 			delete(s.variables, "AZURE_CLIENT_SECRET")
 			maps.Copy(s.variables, test.variables)

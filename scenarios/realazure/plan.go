@@ -138,7 +138,8 @@ func (p *Plan) String() string {
 	}
 	row("resource groups", groups...)
 	row("resources", resources...)
-	row("virtual machines", append([]string{fmt.Sprintf("%d at once (limit %d)", p.machines, limits.MaxInstances)}, p.needs.sizeNames()...)...)
+	row("virtual machines", append([]string{fmt.Sprintf("%d at once (limit %d)", p.machines, limits.MaxInstances)},
+		p.needs.sizeNames()...)...)
 	row("uses identities", p.needs.identities...)
 	row("open to anyone", ports(p.needs.openPorts)...)
 	row("time", fmt.Sprintf("about %s (limit %s), and then cleanup", format.Span(p.expected), limits.MaxTime))

@@ -61,7 +61,8 @@ func newStandInWith(t *testing.T, options fakearm.Options) *standIn {
 		"AZURE_TENANT_ID":                 "tenant",
 		"AZURE_CLIENT_ID":                 "client",
 		"AZURE_CLIENT_SECRET":             "a-secret",
-		"SIM_CA_FILE":                     save(t, "ca.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
+		"SIM_CA_FILE": save(t, "ca.pem",
+			pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
 	}}
 }
 
@@ -81,7 +82,8 @@ func (s *standIn) sender(transport http.RoundTripper) send {
 	token, _ := s.Credential("test").GetToken(s.t.Context(), policy.TokenRequestOptions{Scopes: []string{"scope"}})
 	return func(method, path, body string) (int, string) {
 		s.t.Helper()
-		request, _ := http.NewRequest(method, s.variables["AZURE_RESOURCE_MANAGER_ENDPOINT"]+path+"?api-version=2024-03-01", strings.NewReader(body))
+		request, _ := http.NewRequest(method,
+			s.variables["AZURE_RESOURCE_MANAGER_ENDPOINT"]+path+"?api-version=2024-03-01", strings.NewReader(body))
 		request.Header = http.Header{"Authorization": {"Bearer " + token.Token}, "Content-Type": {"application/json"}}
 		response, err := transport.RoundTrip(request)
 		if err != nil {
@@ -107,7 +109,8 @@ func (s *standIn) run(body func(send send, realGroup string)) (*harness.Violatio
 func (s *standIn) wantGroups(want ...string) {
 	s.t.Helper()
 	_, reply := s.sender(s.Observer())("GET", root+"/resourceGroups", "")
-	if got := gjson.Get(reply, "value.#.name").Array(); !slices.EqualFunc(got, want, func(a gjson.Result, b string) bool { return a.Str == b }) {
+	if got := gjson.Get(reply, "value.#.name").Array(); !slices.EqualFunc(got,
+		want, func(a gjson.Result, b string) bool { return a.Str == b }) {
 		s.t.Errorf("the subscription has the groups %v; want %v", got, want)
 	}
 }
@@ -119,7 +122,8 @@ func TestRunHasItsOwnNamesAndSeesOnlyThem(t *testing.T) {
 	const address = "/providers/Microsoft.Network/publicIPAddresses/api"
 	stop, err := s.run(func(send send, realGroup string) {
 		send("PUT", demo+address, `{"location":"eastus","properties":{"dnsSettings":{"domainNameLabel":"api"}}}`)
-		if _, stored := direct("GET", realGroup+address, ""); !strings.HasPrefix(gjson.Get(stored, "properties.dnsSettings.domainNameLabel").Str, "api-azsim-") {
+		if _, stored := direct("GET", realGroup+address,
+			""); !strings.HasPrefix(gjson.Get(stored, "properties.dnsSettings.domainNameLabel").Str, "api-azsim-") {
 			t.Errorf("the DNS label is not the run's own: %s", stored)
 		}
 		// Each of these replaces all tags.
@@ -129,7 +133,8 @@ func TestRunHasItsOwnNamesAndSeesOnlyThem(t *testing.T) {
 			{"PUT", demo + "/providers/Microsoft.Resources/tags/default", `{"properties":{"tags":{"a":"b"}}}`},
 		} {
 			status, reply := send(write[0], write[1], write[2])
-			if _, stored := direct("GET", realGroup, ""); status != http.StatusOK || gjson.Get(stored, "tags."+runTag).Str == "" || strings.Contains(reply, "azsim") {
+			if _, stored := direct("GET", realGroup, ""); status != http.StatusOK ||
+				gjson.Get(stored, "tags."+runTag).Str == "" || strings.Contains(reply, "azsim") {
 				t.Errorf("%v: %d %s; the group is then %s", write, status, reply, stored)
 			}
 		}
@@ -204,7 +209,8 @@ func TestGuard(t *testing.T) {
 		{"POST", demo + "/moveResources", "{}", "beyond"},
 		{"PUT", demo + "/providers/Microsoft.Resources/deployments/d", "{}", "beyond"},
 		{"PUT", demo + scaleSets + "s", `{"sku":{"capacity":6}}`, "6 virtual machines"},
-		{"PUT", demo + "/providers/Microsoft.ContainerService/managedClusters/c", `{"properties":{"agentPoolProfiles":[{"name":"a","count":1,"maxCount":9}]}}`, "9 virtual machines"},
+		{"PUT", demo + "/providers/Microsoft.ContainerService/managedClusters/c",
+			`{"properties":{"agentPoolProfiles":[{"name":"a","count":1,"maxCount":9}]}}`, "9 virtual machines"},
 	} {
 		_, err := demoGuard().admit(test.method, test.path, test.body)
 		if (err == nil) != (test.refusal == "") || err != nil && !strings.Contains(err.Error(), test.refusal) {
@@ -289,7 +295,9 @@ func TestCleanupReportsWhatItCouldNotDelete(t *testing.T) {
 	_, err = s.run(func(send send, _ string) {
 		send("PUT", demo+"/providers/Microsoft.Network/routeTables/left", inEastUS)
 	})
-	for _, want := range []string{"could not delete resource group demo-azsim-", "ScopeLocked", "routeTables/left", "sim cleanup --subscription"} {
+	for _, want := range []string{
+		"could not delete resource group demo-azsim-", "ScopeLocked", "routeTables/left", "sim cleanup --subscription",
+	} {
 		if err == nil || lock.Hits() == 0 || !strings.Contains(err.Error(), want) {
 			t.Errorf("after %d refusals, the error lacks %q: %v", lock.Hits(), want, err)
 		}

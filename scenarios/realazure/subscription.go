@@ -139,7 +139,8 @@ func (s *Subscription) chooseCloud() error {
 		return given == "" || strings.EqualFold(strings.TrimRight(given, "/"), strings.TrimRight(known, "/"))
 	}
 	for _, known := range knownClouds {
-		if service := known.Services[cloud.ResourceManager]; fits(endpoint, service.Endpoint) && fits(authority, known.ActiveDirectoryAuthorityHost) {
+		if service := known.Services[cloud.ResourceManager]; fits(endpoint, service.Endpoint) &&
+			fits(authority, known.ActiveDirectoryAuthorityHost) {
 			endpoint, authority, audience = service.Endpoint, known.ActiveDirectoryAuthorityHost, cmp.Or(audience, service.Audience)
 			break
 		}
@@ -156,7 +157,9 @@ func (s *Subscription) chooseCloud() error {
 	}
 	s.cloud = cloud.Configuration{
 		ActiveDirectoryAuthorityHost: authority,
-		Services:                     map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: {Endpoint: endpoint, Audience: cmp.Or(audience, endpoint)}},
+		Services: map[cloud.ServiceName]cloud.ServiceConfiguration{
+			cloud.ResourceManager: {Endpoint: endpoint, Audience: cmp.Or(audience, endpoint)},
+		},
 	}
 	return nil
 }
@@ -165,7 +168,8 @@ var knownClouds = []cloud.Configuration{cloud.AzurePublic, cloud.AzureGovernment
 
 func httpsURL(name, value string) (*url.URL, error) {
 	u, err := url.Parse(value)
-	if err != nil || u.Scheme != "https" || u.Host == "" || u.User != nil || strings.Trim(u.Path, "/") != "" && name != "AZURE_AUTHORITY_HOST" {
+	if err != nil || u.Scheme != "https" || u.Host == "" || u.User != nil ||
+		strings.Trim(u.Path, "/") != "" && name != "AZURE_AUTHORITY_HOST" {
 		return nil, fmt.Errorf("%s must have the form https://HOST[:PORT]", name)
 	}
 	return u, nil

@@ -44,7 +44,8 @@ func ImageReference(image *infrav1.Image) *armcompute.ImageReference {
 		return &armcompute.ImageReference{ID: &image.ID}
 	case gallery.SubscriptionID == "":
 		return &armcompute.ImageReference{
-			CommunityGalleryImageID: new("/CommunityGalleries/" + gallery.Gallery + "/Images/" + gallery.Name + "/Versions/" + gallery.Version),
+			CommunityGalleryImageID: new("/CommunityGalleries/" + gallery.Gallery +
+				"/Images/" + gallery.Name + "/Versions/" + gallery.Version),
 		}
 	default:
 		id := azure.ComputeID(azure.GroupID(gallery.SubscriptionID, gallery.ResourceGroup), "galleries", gallery.Gallery)

@@ -209,7 +209,8 @@ func (r *Run) create(cluster *harness.Cluster, o *unstructured.Unstructured) err
 	switch {
 	case !namespaced:
 		o.SetNamespace("")
-	case namespace.Name != metav1.NamespaceDefault && apierrors.IsNotFound(cluster.Reader().Get(ctx, client.ObjectKeyFromObject(namespace), &corev1.Namespace{})):
+	case namespace.Name != metav1.NamespaceDefault &&
+		apierrors.IsNotFound(cluster.Reader().Get(ctx, client.ObjectKeyFromObject(namespace), &corev1.Namespace{})):
 		if err := user.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}

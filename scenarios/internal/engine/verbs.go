@@ -26,8 +26,10 @@ func Verbs() []Verb {
 		{"expect", "expect SUBJECT", "fail unless something holds now", parseExpect},
 		{"require", "require SUBJECT", "expect, even under added faults", parseRequire},
 
-		{"program", "program NAME SOURCE [VARIABLE=VALUE|/PATH=FILE]... [in=CLUSTER] [-- ARG...]", "run a controller's own binary", parseProgram},
-		{"install", "install FILE [CONTAINER=SOURCE|VARIABLE=VALUE]... [as=NAME] [in=CLUSTER]", "install a release manifest, and run its containers", parseInstall},
+		{"program", "program NAME SOURCE [VARIABLE=VALUE|/PATH=FILE]... [in=CLUSTER] [-- ARG...]",
+			"run a controller's own binary", parseProgram},
+		{"install", "install FILE [CONTAINER=SOURCE|VARIABLE=VALUE]... [as=NAME] [in=CLUSTER]",
+			"install a release manifest, and run its containers", parseInstall},
 		{"crash", "crash PROCESS", "kill a process", parseCrash},
 		{"start", "start PROCESS", "start a crashed process", parseStart},
 		{"restart", "restart PROCESS", "crash a process and start it at once", parseRestart},
@@ -41,7 +43,8 @@ func Verbs() []Verb {
 		{"clear", "clear [NAME]", "release and remove a fault", parseClear},
 		{"outside", "outside scale|tag|delete|evict|post|patch|put|secret TARGET ...",
 			"change Azure behind the controllers' backs", parseOutside},
-		{"autoscaler", "autoscaler start|increase|delete|cleanup|refresh|size|instances|template ...", "drive the autoscaler", parseAutoscaler},
+		{"autoscaler", "autoscaler start|increase|delete|cleanup|refresh|size|instances|template ...",
+			"drive the autoscaler", parseAutoscaler},
 
 		{"set", "set NAME=VALUE...", "change a setting", parseSet},
 		{"mark", "mark NAME", "name this moment, for since=", parseMark},

@@ -66,7 +66,8 @@ func (p *poller) learn(e trace.Event) {
 	if e.ARM.Status == http.StatusCreated || e.ARM.Status == 0 {
 		p.creators[id] = cmp.Or(p.creators[id], e.Actor)
 	}
-	for _, data := range gjson.GetManyBytes(e.ARM.Body, "properties.osProfile.customData", "properties.virtualMachineProfile.osProfile.customData") {
+	for _, data := range gjson.GetManyBytes(e.ARM.Body, "properties.osProfile.customData",
+		"properties.virtualMachineProfile.osProfile.customData") {
 		if data.Str != "" {
 			p.customData[id] = data.Str
 		}

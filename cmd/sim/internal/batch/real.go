@@ -52,7 +52,9 @@ func (b *Batch) runReal(ctx context.Context, jobs []Job, done func(*report.Run, 
 }
 
 func (b *Batch) summarise(plans []*realazure.Plan) string {
-	paragraphs := []string{fmt.Sprintf("This will create resources that cost money, in %s,\nin %s.", b.Options.Location, b.Real.Subscription)}
+	paragraphs := []string{
+		fmt.Sprintf("This will create resources that cost money, in %s,\nin %s.", b.Options.Location, b.Real.Subscription),
+	}
 	for _, plan := range plans {
 		paragraphs = append(paragraphs, plan.String())
 	}
