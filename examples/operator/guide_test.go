@@ -44,9 +44,9 @@ func read(g Gomega, path string) string {
 	return string(data)
 }
 
-// listing returns the guide's first block of code in a language after a heading.
-func listing(g Gomega, heading, language string) string {
-	_, text, _ := strings.Cut(read(g, "../../docs/go-library.md"), heading+"\n")
+// listing returns a page's first block of code in a language after a heading.
+func listing(g Gomega, page, heading, language string) string {
+	_, text, _ := strings.Cut(read(g, "../../docs/"+page), heading+"\n")
 	_, text, _ = strings.Cut(text, "```"+language+"\n")
 	text, _, found := strings.Cut(text, "```")
 	g.Expect(found).To(BeTrue(), "no listing under %s", heading)
@@ -69,7 +69,7 @@ func newModule(t *testing.T, test string) string {
 
 func TestTheGuidesFirstTestPassesInAModuleOfItsOwn(t *testing.T) {
 	g := NewWithT(t)
-	test := listing(g, "## A first test", "go")
+	test := listing(g, "go-library.md", "## A first test", "go")
 	g.Expect(strings.Count(test, "\n")).To(BeNumerically("<=", 40))
 	module := newModule(t, test)
 	g.Expect(os.CopyFS(filepath.Join(module, "crd"), os.DirFS("crd"))).To(Succeed())
@@ -81,12 +81,49 @@ func TestTheGuidesFirstTestPassesInAModuleOfItsOwn(t *testing.T) {
 
 func TestTheGuidesScriptsPassInAModuleOfTheirOwn(t *testing.T) {
 	g := NewWithT(t)
-	test := listing(g, "## Scripts", "go")
+	test := listing(g, "go-library.md", "## Scripts", "go")
 	g.Expect(strings.Count(test, "\n")).To(BeNumerically("<=", 30))
 	module := newModule(t, test)
 	g.Expect(os.Mkdir(filepath.Join(module, "testdata"), 0o700)).To(Succeed())
-	g.Expect(os.WriteFile(filepath.Join(module, "testdata", "up.txtar"), []byte(listing(g, "## Scripts", "text")), 0o600)).To(Succeed())
+	script := listing(g, "go-library.md", "## Scripts", "text")
+	g.Expect(os.WriteFile(filepath.Join(module, "testdata", "up.txtar"), []byte(script), 0o600)).To(Succeed())
 
 	g.Expect(shell(t, module, "go test -v")).To(And(ContainSubstring("--- PASS: TestScripts/up"), ContainSubstring("3 runs passed")))
 	g.Expect(read(g, filepath.Join(module, "out", "TestScripts-up.html"))).To(ContainSubstring("resourceGroups/demo"))
+}
+
+func TestTheGuidesResourceTypeFailsInAModuleOfItsOwn(t *testing.T) {
+	g := NewWithT(t)
+	module := newModule(t, `package mine
+
+import (
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/azsim/azsim/fakearm"
+)
+
+func TestType(t *testing.T) { synctest.Test(t, createCache) }
+
+func createCache(t *testing.T) {
+	`+listing(g, "resource-types.md", "# Adding a resource type", "go")+`
+	if err != nil {
+		t.Fatal(err)
+	}
+	token, _ := azure.Credential("me").GetToken(t.Context(), policy.TokenRequestOptions{})
+	group := "/subscriptions/" + fakearm.Subscription + "/resourceGroups/shop"
+	for _, id := range []string{group, group + "/providers/Microsoft.Cache/redis/carts"} {
+		request := httptest.NewRequest("PUT", id+"?api-version=2024-11-01", strings.NewReader("{\"location\": \"eastus\"}"))
+		request.Header.Set("Authorization", "Bearer "+token.Token)
+		azure.ServeHTTP(httptest.NewRecorder(), request)
+	}
+	time.Sleep(time.Hour)
+	t.Log(fault.Hits(), azure.Resources()[1].ProvisioningState)
+}
+`)
+	g.Expect(shell(t, module, "go test -v")).To(ContainSubstring(": 1 Failed"))
 }
