@@ -46,7 +46,7 @@ outside put resourceGroups/other '{location: eastus}'`
 
 func TestAProgramWhosePanicIsToleratedStartsAgain(t *testing.T) {
 	const script = "world bare\ntolerate no-panic 'nil map'\nprogram trial " + trial + " -- panic\nadvance 1m\nstop"
-	result := runText(t, scenarios.Loader{}, script)
+	result := runText(t, script)
 	g := NewWithT(t)
 	g.Expect(linesOf(t, result, trace.KindProcess)).To(ContainElements(
 		HavePrefix("trial start"), HavePrefix("trial exit"), HavePrefix("trial start"),

@@ -3,7 +3,6 @@ package explore
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/azsim/azsim/harness"
@@ -159,7 +158,11 @@ func (e *exploration) over(err error) bool { return err != nil || e.report.Failu
 // try makes one run, counts it, and confirms and shrinks it if it fails.
 func (e *exploration) try(ctx context.Context, seed uint64, plan []harness.Fault) (*harness.Result, error) {
 	run := func(c search.Case) (search.Attempt[*harness.Result], error) {
-		result := e.run(ctx, c.Seed, keptOf(plan, c))
+		faults, err := faultsOf(c)
+		if err != nil {
+			return search.Attempt[*harness.Result]{}, err
+		}
+		result := e.run(ctx, c.Seed, faults)
 		a := search.Attempt[*harness.Result]{Case: c, Fired: search.Fired(result.Faults), Result: result}
 		if v := result.Violation; v != nil {
 			a.Invariant, a.Message = v.Invariant, v.Message
@@ -184,16 +187,22 @@ func (e *exploration) try(ctx context.Context, seed uint64, plan []harness.Fault
 	if err == nil {
 		err = pursuit.Shrink(run, e.shrinkRuns, nil)
 	}
-	failure.Faults, failure.Result = keptOf(plan, pursuit.Best.Case), pursuit.Best.Result
+	failure.Result = pursuit.Best.Result
+	failure.Faults, _ = faultsOf(pursuit.Best.Case) // the case has been run
 	e.report.Failure = failure
 	return first.Result, err
 }
 
-// keptOf returns the faults of a plan that a case still has.
-func keptOf(plan []harness.Fault, c search.Case) []harness.Fault {
-	return slices.DeleteFunc(slices.Clone(plan), func(fault harness.Fault) bool {
-		return !slices.ContainsFunc(c.Faults, func(kept search.Fault) bool { return slices.Equal(kept, fault.Words()) })
-	})
+// faultsOf returns the faults of a case, which shrinking may have reworded.
+func faultsOf(c search.Case) ([]harness.Fault, error) {
+	faults := make([]harness.Fault, len(c.Faults))
+	for i, words := range c.Faults {
+		var err error
+		if faults[i], err = harness.ParseFault(words); err != nil {
+			return nil, err
+		}
+	}
+	return faults, nil
 }
 
 func (e *exploration) count(result *harness.Result) {

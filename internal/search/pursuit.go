@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/azsim/azsim/internal/input"
 	"github.com/azsim/azsim/internal/script"
@@ -69,6 +70,7 @@ func (p *Pursuit[R]) Shrink(run Runner[R], runs int, improved func() error) erro
 			s.cutFaults()
 		}
 	}
+	s.isolateFault()
 	return s.err
 }
 
@@ -104,6 +106,25 @@ func (s *shrinker[R]) cutFaults() {
 		c.Faults = faults
 		return s.adopt(c, false)
 	})
+}
+
+// isolateFault tries each of several faults alone, aimed at an earlier match. A fault
+// that waits for its nth match may need the others only because they cause retries.
+func (s *shrinker[R]) isolateFault() {
+	const earliest = 3
+	c := s.Best.Case
+	if len(c.Faults) < 2 {
+		return
+	}
+	for _, fault := range s.Best.Case.Faults {
+		at := slices.IndexFunc(fault, func(word string) bool { return strings.HasPrefix(word, "nth=") })
+		for n := 1; at >= 0 && n <= earliest && fault[at] != fmt.Sprint("nth=", n); n++ {
+			c.Faults = []Fault{slices.Replace(slices.Clone(fault), at, at+1, fmt.Sprint("nth=", n))}
+			if s.adopt(c, false) {
+				return
+			}
+		}
+	}
 }
 
 // cutScriptedFaults tries the script without its own fault lines, and failing that

@@ -64,3 +64,19 @@ func TestAFileThatAnOptionNamesIsKept(t *testing.T) {
 		t.Errorf("got %v:\n%s", err, c.Text())
 	}
 }
+
+func TestAFaultThatNeededOthersOnlyForItsCountStandsAlone(t *testing.T) {
+	// The harm is in the second match, which is the fifth if "retries" comes first.
+	run := Runner[int](func(c Case) (Attempt[int], error) {
+		a := Attempt[int]{Case: c, Fired: []string{"retries", "b nth=5"}}
+		if faults := fmt.Sprint(c.Faults); faults == "[retries b nth=5]" || faults == "[b nth=2]" {
+			a.Invariant = "leak"
+		}
+		return a, nil
+	})
+	first, _ := run.Try(Case{}.With(1, []Fault{{"retries"}, {"b", "nth=5"}}))
+	p := Pursue(first)
+	if err := p.Shrink(run, 0, nil); err != nil || fmt.Sprint(p.Best.Case.Faults) != "[b nth=2]" {
+		t.Errorf("got %v, %v; want [b nth=2]", p.Best.Case.Faults, err)
+	}
+}
