@@ -31,12 +31,13 @@ metadata: {name: op}
 spec: {template: {spec: {containers: [{name: op, env: [{name: AZURE_CLIENT_SECRET, value: '${OTHER:=none}'}]}]}}}
 `
 	for lines, kept := range map[string]string{
-		"apply s.yaml ANY=x":                         "ANY=cmVk",
-		"apply s.yaml OTHER=hunter2":                 "OTHER=cmVk",
-		"apply s.yaml NAME=mine REGION=eastus":       "NAME=mine REGION=eastus",
-		"try repeat 2 apply s.yaml ANY=hunter2-{n}":  "{n}",
-		"apply s.yaml":                               "mode: both",
-		"apply s.yaml ANY=hunter2 # and the outside": "AzurePublicCloud",
+		"apply s.yaml ANY=x": "ANY=cmVk",
+		"outside secret me hunter2\napply s.yaml ANY=hunter2": "me cmVkYWN0ZWQ=\napply s.yaml ANY=cmVkYWN0ZWQ=",
+		"apply s.yaml OTHER=hunter2":                          "OTHER=cmVk",
+		"apply s.yaml NAME=mine REGION=eastus":                "NAME=mine REGION=eastus",
+		"try repeat 2 apply s.yaml ANY=hunter2-{n}":           "{n}",
+		"apply s.yaml": "mode: both",
+		"apply s.yaml ANY=hunter2 # and the outside":                                                              "AzurePublicCloud",
 		"patch secret/s '{stringData: {a: hunter2, b: null}}'\nexpect secret/s 'self.data.a == \"aHVudGVyMg==\"'": `"Y21Wa1lXTjBaV1E9"`,
 	} {
 		saved := string(parse(t, lines+files, map[string]string{"OTHER": "hunter2-outside"}).Script())

@@ -48,6 +48,8 @@ func (c *checker) conceal(line script.Line, refused bool) {
 				label := strings.TrimSuffix(word, value)
 				clean, saved = label+redact.Mark, label+placeholder
 			}
+		case isClientSecret(append([]string{line.Verb}, c.portable.Args[:i]...)):
+			clean, saved = redact.Mark, c.placeholder("secret", word)
 		case ofProgram && strings.HasPrefix(name, "/"):
 			c.findInMountedFile(value)
 		case ofSecret && secretData.MatchString(word):
@@ -62,6 +64,13 @@ func (c *checker) conceal(line script.Line, refused bool) {
 	if !slices.Equal(shown, line.Args) {
 		c.line.Text = command(line.Verb, shown...).Text
 	}
+}
+
+// isClientSecret reports whether the word that follows these is the SECRET of
+// "outside secret CLIENT SECRET".
+func isClientSecret(before []string) bool {
+	n := len(before)
+	return n >= 3 && before[n-3] == "outside" && before[n-2] == "secret"
 }
 
 // splitWord reads NAME=VALUE, --flag=VALUE, or the VALUE that follows a --flag.
