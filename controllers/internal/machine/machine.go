@@ -74,11 +74,10 @@ func (m *machine) steps() []loop.Step {
 		{Condition: "InboundNATRulesReady", Skip: built || !m.hasNATRule(), Reconcile: m.reconcileNATRule, Delete: m.deleteNATRule},
 		{Condition: "NetworkInterfacesReady", Skip: built, Reconcile: m.reconcileInterfaces, Delete: m.deleteInterfaces},
 		{
-			Condition: "AvailabilitySetReady", Skip: built ||
-				m.availabilitySetID() == "", Reconcile: m.reconcileAvailabilitySet, Delete: m.deleteAvailabilitySet,
+			Condition: "AvailabilitySetReady", Skip: built || m.availabilitySetID() == "",
+			Reconcile: m.reconcileAvailabilitySet, Delete: m.deleteAvailabilitySet,
 		},
-		// Azure makes them with the machine
-		{Condition: "DisksReady", Reconcile: func(context.Context) error { return nil }, Delete: m.deleteDisks},
+		{Condition: "DisksReady", Reconcile: m.reconcileDisks, Delete: m.deleteDisks},
 		{
 			Condition: "VMRunning", Reconcile: m.reconcileVM,
 			Delete: func(ctx context.Context) error { return m.Ops.Remove(ctx, m.vm, true) },
@@ -88,8 +87,8 @@ func (m *machine) steps() []loop.Step {
 			Reconcile: func(ctx context.Context) error { return role.Assign(ctx, m.principal) }, Delete: role.Revoke,
 		},
 		{
-			Condition: "BootstrapSucceeded", Skip: built ||
-				len(compute.Extensions(&m.spec.VirtualMachine)) == 0, Reconcile: m.reconcileExtensions,
+			Condition: "BootstrapSucceeded", Skip: built || len(compute.Extensions(&m.spec.VirtualMachine)) == 0,
+			Reconcile: m.reconcileExtensions,
 		},
 	}
 }

@@ -61,6 +61,10 @@ func (m *machine) createVM(ctx context.Context) error {
 		Tags:   tags,
 		Create: func() (*armcompute.VirtualMachine, error) { return m.newVM(ctx, tags) },
 	})
+	if azure.Code(err) == "ConflictingUserInput" {
+		// Someone deleted the machine while it was being made. Its disks stayed, and hold the names.
+		return requeue.Worst(err, m.deleteDisks(ctx))
+	}
 	if err == nil && !azure.Owned(azure.PlainTags(vm.Tags), m.Cluster.Name) {
 		return requeue.Never("%s exists, and was not created for this cluster", azure.Short(m.vm.ID))
 	}
@@ -132,14 +136,28 @@ func (m *machine) storageProfile(image *infrav1.Image) *armcompute.StorageProfil
 	return profile
 }
 
-func (m *machine) deleteDisks(ctx context.Context) error {
+func (m *machine) disks() []async.Target {
 	suffixes := []string{osDiskSuffix}
 	for _, disk := range m.spec.DataDisks {
 		suffixes = append(suffixes, disk.NameSuffix)
 	}
-	return requeue.Each(suffixes, func(suffix string) error {
-		return m.Ops.Delete(ctx, async.Target{Service: "disks", ID: m.ComputeID("disks", m.diskName(suffix))}, false)
+	targets := make([]async.Target, len(suffixes))
+	for i, suffix := range suffixes {
+		targets[i] = async.Target{Service: "disks", ID: m.ComputeID("disks", m.diskName(suffix))}
+	}
+	return targets
+}
+
+// reconcileDisks only waits for the deletion of old disks. Azure makes the new ones with the machine.
+func (m *machine) reconcileDisks(ctx context.Context) error {
+	return requeue.Each(m.disks(), func(disk async.Target) error {
+		_, err := m.Ops.Resume(ctx, disk)
+		return err
 	})
+}
+
+func (m *machine) deleteDisks(ctx context.Context) error {
+	return requeue.Each(m.disks(), func(disk async.Target) error { return m.Ops.Delete(ctx, disk, false) })
 }
 
 func (m *machine) reconcileExtensions(ctx context.Context) error {
