@@ -37,7 +37,11 @@ func parseOutside(c *checker, a *arguments) (action, error) {
 		return parseOutsidePut(c, a)
 	}
 	if form == "secret" {
-		clientID, secret := a.word("the client ID"), a.word("the secret")
+		if len(a.words) < 2 {
+			a.failf("the client ID or the secret is missing")
+			return nil, a.err
+		}
+		clientID, secret := a.take(0), a.take(0) // a secret may hold an equals sign
 		return func(r *Run) error {
 			r.World.Azure().SetClientSecret(clientID, secret)
 			return nil
