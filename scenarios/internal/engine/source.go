@@ -80,7 +80,8 @@ func (c *checker) findBinary(source string) (b binary, err error) {
 
 	binaries.Lock()
 	defer binaries.Unlock()
-	if known, found := binaries.bySource[b.source]; found && known.version == versionOf(known.file) {
+	// The time of a package's file says nothing: the go command touches it at another worker's build too.
+	if known, found := binaries.bySource[b.source]; found && (isPackage || known.version == versionOf(known.file)) {
 		return known, nil
 	}
 	if b.file = b.source; isPackage {

@@ -21,7 +21,7 @@ func (b bench) programs() (figures []figure, err error) {
 	}
 	defer func() { err = errors.Join(err, os.Chdir(back)) }()
 
-	for _, story := range []struct{ minutes, runs int }{{1, 50}, {10, 15}, {60, 5}} {
+	for _, story := range []struct{ minutes, runs int }{{1, 30}, {10, 6}} {
 		var pairs [][2]float64 // milliseconds of CPU a run: as a program, and linked
 		for range samples {
 			var pair [2]float64
