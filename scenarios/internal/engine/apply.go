@@ -121,6 +121,10 @@ func (c *checker) admit(written []manifest.Object) ([]manifest.Object, error) {
 			errs = append(errs, refused(o, err))
 		} else {
 			kept, c.Objects = append(kept, o), append(c.Objects, admitted)
+			// A class names its resource group only as it runs, too late for the guard of a real subscription.
+			if admitted.GetKind() == "ClusterClass" {
+				c.needsFake()
+			}
 			// Azure offers an edge zone only to a subscription that has been approved for it.
 			if zone, _, _ := unstructured.NestedString(admitted.Object, "spec", "extendedLocation", "name"); zone != "" {
 				c.needsFake()
