@@ -52,6 +52,8 @@ var edits = []edit{
 	replace("runtime/mgc.go", "return gcController.heapLive.Load() >= trigger",
 		"return gcController.heapLive.Load() >= max(trigger, lockstepCeiling)"),
 	override("runtime/mgcscavenge.go", "func (s *scavengerState) wake()", "return"),
+	// A life is short and seldom collects, so most of what it allocates is on a page that is new to it.
+	replace("runtime/mem_linux.go", "if debug.disablethp != 0 {", "sysHugePageOS(v, n); if debug.disablethp != 0 {"),
 
 	// The playground's clock, without its framing of standard output.
 	replace("runtime/time_fake.go", "1257894000000000000", "1"),
