@@ -41,16 +41,21 @@ func TestTheReferencesExamplesPass(t *testing.T) {
 }
 
 func TestDocsListTheCatalogAndTheDefects(t *testing.T) {
-	catalog := "| Scenario | Shows | Runs on real Azure |\n|---|---|---|\n"
+	catalog := "| Scenario | Shows | Runs on real Azure | Any provider |\n|---|---|---|---|\n"
 	for _, name := range scenarios.Names() {
 		scenario, onRealAzure := load(t, name, nil), "yes"
 		if _, needs := scenario.NeedsFake(); needs {
 			onRealAzure = "no"
 		}
+		anyProvider := "yes"
+		if scenario.Skipped(scenarios.Config{Provider: &scenarios.Provider{}}) != "" {
+			anyProvider = "no"
+		}
 		if scenario.Summary() == "" {
 			t.Errorf("%s has no opening comment", name)
 		}
-		catalog += fmt.Sprintf("| [`%s`](../scenarios/catalog/%[1]s.txtar) | %s | %s |\n", name, scenario.Summary(), onRealAzure)
+		catalog += fmt.Sprintf("| [`%s`](../scenarios/catalog/%[1]s.txtar) | %s | %s | %s |\n",
+			name, scenario.Summary(), onRealAzure, anyProvider)
 	}
 	defects := "| Defect | Wrong behaviour | Upstream | Exposed by |\n|---|---|---|---|\n"
 	for _, d := range defect.All() {

@@ -9,6 +9,7 @@ import (
 // Report returns the run in the form that package report prints.
 func (r *Result) Report() *report.Run {
 	run := report.Of(r.Scenario, r.Result)
+	run.Skipped = r.Skipped
 	for _, name := range r.Defects {
 		run.Defects = append(run.Defects, string(name))
 	}

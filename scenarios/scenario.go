@@ -232,6 +232,10 @@ func (s *Scenario) NeedsFake() (Line, bool) {
 	return Line(*s.program.NeedsFake), true
 }
 
+// Skipped says why a simulator with this configuration does not run the scenario, or
+// returns "". One that is marked `bundled` is run with no other provider.
+func (s *Scenario) Skipped(config Config) string { return s.program.Skipped(config.Provider != nil) }
+
 // Objects returns every object that the scenario applies, as it would be stored.
 func (s *Scenario) Objects() []*unstructured.Unstructured {
 	objects := make([]*unstructured.Unstructured, len(s.program.Objects))

@@ -36,7 +36,8 @@ type Provider struct {
 	// AddToScheme registers its Go types, beside Cluster API's and the built-in
 	// ones. Nil means [controllers.AddToScheme].
 	AddToScheme func(*runtime.Scheme) error
-	// CRDs are served too, and replace the bundled ones of the same name.
+	// CRDs are served too, and replace the bundled ones of the same name. Those of
+	// the kinds that Cluster API refers to need its contract label.
 	CRDs []*apiextensionsv1.CustomResourceDefinition
 	// WithoutASO leaves out the stand-in for the Azure Service Operator.
 	WithoutASO bool
@@ -102,6 +103,8 @@ type Result struct {
 	Pending []string
 	// Machines are those at the end or, if none was left, when last all were ready.
 	Machines []Machine
+	// Skipped is why the scenario was not run, as [Scenario.Skipped] gives it.
+	Skipped string
 }
 
 // A Machine is one of Cluster API's, or a Node of an AKS pool.
@@ -124,6 +127,7 @@ func (s *Simulator) Run(ctx context.Context, scenario *Scenario, options Options
 func newResult(scenario *Scenario, outcome *engine.Outcome) *Result {
 	result := &Result{
 		Result: outcome.Result, Scenario: scenario.name, Defects: outcome.Defects, Line: Line(outcome.Line), Pending: outcome.Pending,
+		Skipped: outcome.Skipped,
 	}
 	for _, m := range outcome.Machines {
 		result.Machines = append(result.Machines, Machine{

@@ -153,8 +153,15 @@ func (f *exploreFlags) prepare(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	for _, job := range jobs {
+		if why := job.Scenario.Skipped(scenarios.Config{}); why != "" {
+			cmd.PrintErrf("SKIP %s: %s\n", job.Scenario.Name(), why)
+			continue
+		}
 		printWarnings(cmd, job.Scenario)
 		f.Scenarios = append(f.Scenarios, campaign.Scenario{Name: job.Scenario.Name(), Script: job.Scenario.Script()})
+	}
+	if len(f.Scenarios) == 0 && len(jobs) > 0 {
+		return input.Errorf("", 0, "no scenario is left to explore")
 	}
 	if f.generate {
 		if f.Generate, err = generator(cmd, loader, f.Plans.Kinds); err != nil {

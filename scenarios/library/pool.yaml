@@ -1,32 +1,5 @@
 # A machine pool, on one scale set, for the cluster of cluster.yaml.
-apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
-kind: AzureMachinePool
-metadata:
-  name: ${CLUSTER:=demo}-${POOL:=mp-0}
-spec:
-  location: ${LOCATION:=eastus}
-  identity: ${IDENTITY:=None}
-  orchestrationMode: ${MODE:=Uniform}
-  strategy:
-    type: RollingUpdate
-    rollingUpdate:
-      deletePolicy: ${DELETE_POLICY:=Oldest}
-      maxSurge: ${MAX_SURGE:=1}
-      maxUnavailable: ${MAX_UNAVAILABLE:=0}
-  template:
-    vmSize: ${SIZE:=Standard_D2s_v3}
-    spotVMOptions: ${SPOT:=null}
-    osDisk:
-      osType: ${OS:=Linux}
-      diskSizeGB: ${DISK_GB:=30}
----
-apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
-kind: KubeadmConfig
-metadata:
-  name: ${CLUSTER:=demo}-${POOL:=mp-0}
-spec:
-  format: cloud-config
----
+# The MachinePool comes first: upstream's webhook refuses an AzureMachinePool that has none.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachinePool
 metadata:
@@ -47,3 +20,31 @@ spec:
         apiGroup: infrastructure.cluster.x-k8s.io
         kind: AzureMachinePool
         name: ${CLUSTER:=demo}-${POOL:=mp-0}
+---
+apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
+kind: KubeadmConfig
+metadata:
+  name: ${CLUSTER:=demo}-${POOL:=mp-0}
+spec:
+  format: cloud-config
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
+kind: AzureMachinePool
+metadata:
+  name: ${CLUSTER:=demo}-${POOL:=mp-0}
+spec:
+  location: ${LOCATION:=eastus}
+  identity: ${IDENTITY:=None}
+  orchestrationMode: ${MODE:=Uniform}
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      deletePolicy: ${DELETE_POLICY:=Oldest}
+      maxSurge: ${MAX_SURGE:=1}
+      maxUnavailable: ${MAX_UNAVAILABLE:=0}
+  template:
+    vmSize: ${SIZE:=Standard_D2s_v3}
+    spotVMOptions: ${SPOT:=null}
+    osDisk:
+      osType: ${OS:=Linux}
+      diskSizeGB: ${DISK_GB:=30}

@@ -90,6 +90,9 @@ func (s Suite) forEach(
 	defer func() { must(t, simulator.Close()) }()
 	for _, scenario := range all {
 		t.Run(prefix+scenario.Name(), func(t *testing.T) {
+			if why := scenario.Skipped(s.Config); why != "" {
+				t.Skip(why)
+			}
 			for _, warning := range scenario.Warnings() {
 				t.Log("warning:", warning)
 			}

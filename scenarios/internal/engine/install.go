@@ -84,6 +84,9 @@ func parseInstall(c *checker, a *arguments) (action, error) {
 	for i, o := range written {
 		objects[i] = o.Unstructured
 	}
+	if !c.Bare {
+		labelAsClusterctl(objects)
+	}
 	containers, err := c.chooseContainers(objects, sources, as, into)
 	if err := cmp.Or(err, c.learnKinds(written)); err != nil {
 		return nil, err

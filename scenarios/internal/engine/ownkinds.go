@@ -28,6 +28,9 @@ func (c *checker) learnKinds(written []manifest.Object) error {
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, crd); err != nil {
 			return o.Errorf("", "%s %s: %w", o.GetKind(), o.GetName(), err)
 		}
+		if err := checkContract(crd); err != nil && !c.Bare {
+			return o.Errorf("metadata.name", "%w", err)
+		}
 		c.CRDs = append(c.CRDs, crd)
 	}
 	c.known.crds = c.CRDs

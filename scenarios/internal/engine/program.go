@@ -45,6 +45,8 @@ type Program struct {
 
 	// Bare says that it runs without Cluster API.
 	Bare bool
+	// Bundled says that only the bundled provider is held to it.
+	Bundled bool
 	// Programs names the processes that its program and install lines start.
 	Programs []string
 	// CRDs are those that it applies or installs.

@@ -49,6 +49,7 @@ type Outcome struct {
 	Line     Line
 	Pending  []string
 	Machines []view.Machine
+	Skipped  string
 
 	end *general.End
 }
@@ -90,6 +91,9 @@ type Run struct {
 
 // Run runs a program, and then requires the world to come to rest.
 func (e *Engine) Run(ctx context.Context, p *Program, options Options) *Outcome {
+	if why := p.Skipped(!e.bundled); why != "" {
+		return &Outcome{Result: &harness.Result{Seed: options.Seed}, Skipped: why}
+	}
 	outcome := e.runScript(ctx, p, options)
 	if outcome.end != nil && outcome.Violation == nil && outcome.Err == nil &&
 		!slices.Contains(options.WithoutInvariants, general.TwinInvariant) {

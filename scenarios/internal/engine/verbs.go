@@ -50,6 +50,7 @@ func Verbs() []Verb {
 		{"mark", "mark NAME", "name this moment, for since=", parseMark},
 		{"repeat", "repeat N [every=DURATION] COMMAND", "run a command N times", parseRepeat},
 		{"try", "try COMMAND", "run a command, and go on if it fails", parseTry},
+		{"bundled", "bundled [COMMAND]", "run a command, or the whole scenario, only with the bundled provider", parseBundled},
 		{"show", "show OBJECTS|azure|instances|operations|buckets|requests|faults|processes|pending", "print a table", parseShow},
 		{"twin", "twin", "require the same end as without faults", parseTwin},
 		{"stop", "stop", "end the run without waiting for rest", parseStop},

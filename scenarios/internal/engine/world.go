@@ -74,7 +74,15 @@ func New(kube harness.Kube, progress io.Writer, provider *Provider) (*Engine, er
 		return slices.ContainsFunc(e.provider.CRDs,
 			func(own *apiextensionsv1.CustomResourceDefinition) bool { return own.Name == bundled.Name })
 	})
-	e.harness, err = harness.New(harness.Config{CRDs: append(crds, e.provider.CRDs...), Scheme: scheme, Kube: kube, Progress: progress})
+	for _, own := range e.provider.CRDs {
+		if err := checkContract(own); err != nil {
+			return nil, err
+		}
+		own = own.DeepCopy()
+		own.Labels = withClusterctlLabel(own.Labels)
+		crds = append(crds, own)
+	}
+	e.harness, err = harness.New(harness.Config{CRDs: crds, Scheme: scheme, Kube: kube, Progress: progress})
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +115,7 @@ func (r *Run) resync() time.Duration { return r.settings.intervals.Resync }
 
 // promisedDebounce is zero for a user's provider, which need not debounce.
 func (r *Run) promisedDebounce() time.Duration {
-	if !r.engine.bundled || slices.Contains(r.programs, "provider") {
+	if !r.hasBundledProvider() {
 		return 0
 	}
 	return r.settings.debounce()

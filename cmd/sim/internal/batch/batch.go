@@ -47,7 +47,7 @@ func (b *Batch) Run(ctx context.Context, jobs []Job, done func(*report.Run, erro
 	for _, job := range jobs {
 		run, err := b.runOnce(ctx, job, b.observed(b.options(job)))
 		switch {
-		case err != nil || run.Failure != nil || b.Baseline == nil:
+		case err != nil || run.Failure != nil || run.Skipped != "" || b.Baseline == nil:
 		case b.Update:
 			run, err = b.update(ctx, job, run)
 		default:

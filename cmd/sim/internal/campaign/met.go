@@ -81,8 +81,8 @@ func metIn(events []trace.Event) Met {
 var (
 	// lineFailed matches the notes that follow a line which failed under `try`, or ended an explored script.
 	lineFailed = regexp.MustCompile(`^failed: |so it ends here: `)
-	// prefixes matches `try` and `repeat`, with what belongs to them.
-	prefixes = regexp.MustCompile(`^(try\s+|repeat\s+\d+\s+(every=\S+\s+)?)*`)
+	// prefixes matches `try`, `bundled` and `repeat`, with what belongs to them.
+	prefixes = regexp.MustCompile(`^(try\s+|bundled\s+|repeat\s+\d+\s+(every=\S+\s+)?)*`)
 	// patchKey matches a key that opens a mapping, so those on the way to a patch's first field.
 	patchKey = regexp.MustCompile(`\{\s*"?(\w+)"?\s*:`)
 )

@@ -17,7 +17,7 @@ func (s *shell) vocabulary() vocabulary {
 		return nil
 	}
 	words := vocabulary(s.session.Completions())
-	for _, word := range []string{"", "help", "try"} {
+	for _, word := range []string{"", "help", "try", "bundled"} {
 		words[word] = commandNames()
 	}
 	words["tell"] = slices.Collect(maps.Keys(details))
