@@ -2,15 +2,11 @@ package fakearm
 
 import (
 	"bytes"
-	"net/http"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/azsim/azsim/fakearm/internal/cloud"
-	"github.com/azsim/azsim/fakearm/internal/compute"
-	"github.com/azsim/azsim/fakearm/internal/doc"
-	"github.com/azsim/azsim/internal/faultspec"
 )
 
 // lastReplies remembers the latest reply to each URL, so that a StaleRead has
@@ -78,7 +74,7 @@ func (s *Server) stale(request call, last *lastReply, fresh *cloud.Response) *cl
 			continue
 		}
 		tooOld := f.rule.Delay > 0 && !last.staleSince.IsZero() && request.now.Sub(last.staleSince) >= f.rule.Delay
-		if tooOld || !f.takes() {
+		if tooOld || !f.takes(request) {
 			continue
 		}
 		if last.staleSince.IsZero() {
@@ -88,47 +84,4 @@ func (s *Server) stale(request call, last *lastReply, fresh *cloud.Response) *cl
 		return last.response
 	}
 	return nil
-}
-
-// scheduleChanges schedules the changes behind the client's back that a successful request sets off.
-func (s *Server) scheduleChanges(x *exchange) {
-	c, request := s.cloud, x.call(s.cloud.Now())
-	for _, f := range s.faults.active {
-		if f.kind.Site != faultspec.AzureResource || !f.selects(request) {
-			continue
-		}
-		r := c.Find(x.target.ID)
-		if x.path.Type == "tags" {
-			r = c.Find(x.path.Scope)
-		}
-		if r == nil || r.Parent == nil || !f.takes() {
-			continue
-		}
-		f.scheduled++
-		c.After(f.rule.Delay, func() {
-			f.scheduled--
-			request.now = c.Now()
-			if !f.released && !r.Gone() && change(c, r, f.rule) {
-				f.fire(request, "")
-			}
-		})
-	}
-	c.Advance(c.Now())
-}
-
-// change makes one change behind the client's back, and reports whether Azure allowed it.
-func change(c *cloud.Cloud, r *cloud.Resource, rule Rule) bool {
-	switch rule.Effect {
-	case AddTags:
-		tags := doc.Object{}
-		for name, value := range rule.Tags {
-			tags[name] = value
-		}
-		r.SetTags(r.Doc.Object("tags").Merged(tags))
-		return true
-	case DeleteResource:
-		_, err := c.Call(outsider, http.MethodDelete, r.ID, nil)
-		return err == nil
-	}
-	return compute.Evict(r, max(1, rule.Instances)) == nil
 }

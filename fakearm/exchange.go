@@ -117,7 +117,7 @@ func (s *Server) process(x *exchange, route route, refusal *cloud.Error) (respon
 		response = s.distort(x, response)
 	}
 	if response.Status < http.StatusMultipleChoices && !x.target.Poll {
-		s.scheduleChanges(x)
+		s.scheduleChanges(x, response.Operation)
 	}
 	return s.faults.loseReply(x.call(now), x.path, response)
 }

@@ -25,12 +25,14 @@ type Fault struct {
 	kind    faultspec.Kind
 	set     *faults
 	counter *faultspec.Counter
+	number  int // among those of its set, from 1
 
 	// scheduled counts the changes that wait for their Delay. Each may become a hit.
 	hits, scheduled int
 	released        bool
 	release         chan struct{}
 	held            []*cloud.Operation
+	unlock          []func() // each removes a lock that the fault has set
 }
 
 // Hits returns how many times the fault has fired.
@@ -41,7 +43,8 @@ func (f *Fault) Hits() int {
 }
 
 // Release lets go of the requests and operations that a HoldRequest or a
-// HoldOperation holds. The fault holds no more after that.
+// HoldOperation holds, and removes the locks that the fault has set.
+// The fault holds no more after that.
 func (f *Fault) Release() {
 	f.set.lock()
 	defer f.set.unlock()
@@ -70,7 +73,10 @@ func (f *Fault) letGo() {
 	for _, op := range f.held {
 		op.Release()
 	}
-	f.held = nil
+	for _, unlock := range f.unlock {
+		unlock()
+	}
+	f.held, f.unlock = nil, nil
 }
 
 // call is a request, as rules see it.
@@ -90,7 +96,9 @@ func (f *Fault) selects(c call) bool {
 }
 
 // takes counts a match, and reports whether it is one to hit.
-func (f *Fault) takes() bool { return f.counter.Next(f.hits + f.scheduled) }
+func (f *Fault) takes(c call) bool {
+	return f.counter.Next(f.hits+f.scheduled, c.caller, c.method, c.target.ID, c.target.Type, c.target.Action)
+}
 
 func (f *Fault) fire(c call, code string) {
 	f.hits++
@@ -109,7 +117,8 @@ type faults struct {
 	onEvent      func(Event)
 	lock, unlock func()
 	// active is replaced, never edited, so that a loop over it survives a wait.
-	active []*Fault
+	active   []*Fault
+	injected int
 }
 
 func (fs *faults) inject(rule Rule) (*Fault, error) {
@@ -125,6 +134,8 @@ func (fs *faults) inject(rule Rule) (*Fault, error) {
 	}
 	fs.lock()
 	defer fs.unlock()
+	fs.injected++
+	fault.number = fs.injected
 	fs.active = append(slices.Clip(fs.active), fault)
 	return fault, nil
 }
@@ -132,7 +143,7 @@ func (fs *faults) inject(rule Rule) (*Fault, error) {
 // pick returns the first fault that has the effect and hits the request, or nil.
 func (fs *faults) pick(c call, effect Effect) *Fault {
 	for _, f := range fs.active {
-		if f.rule.Effect == effect && f.selects(c) && f.takes() {
+		if f.rule.Effect == effect && f.selects(c) && f.takes(c) {
 			return f
 		}
 	}
@@ -142,7 +153,7 @@ func (fs *faults) pick(c call, effect Effect) *Fault {
 // delay makes a request wait for latency and for holds. It gives up the lock meanwhile.
 func (fs *faults) delay(ctx context.Context, c call, speed float64) error {
 	for _, f := range fs.active {
-		if effect := f.rule.Effect; effect != Latency && effect != HoldRequest || !f.selects(c) || !f.takes() {
+		if effect := f.rule.Effect; effect != Latency && effect != HoldRequest || !f.selects(c) || !f.takes(c) {
 			continue
 		}
 		f.fire(c, "")
@@ -203,7 +214,7 @@ func (fs *faults) strike(c call, effect Effect) (time.Duration, bool) {
 // strikeOperation applies every fault that picks the operation which a request has begun.
 func (fs *faults) strikeOperation(c call, op *cloud.Operation) {
 	for _, f := range fs.active {
-		if f.kind.Site != faultspec.AzureOperation || !f.selects(c) || !f.takes() {
+		if f.kind.Site != faultspec.AzureOperation || !f.selects(c) || !f.takes(c) {
 			continue
 		}
 		code := ""

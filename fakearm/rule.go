@@ -82,6 +82,16 @@ const (
 	DeleteResource Effect = "delete"
 	// Evict evicts a spot machine, or Instances (at least one) of a spot scale set.
 	Evict Effect = "evict"
+	// EditResource changes a field, or adds an item such as a security rule, with a PUT
+	// of the top-level resource.
+	EditResource Effect = "edit"
+	// StopResource powers off a machine, or one instance of a scale set, or stops whatever
+	// else has an action "stop". Requests for other resources do not count.
+	StopResource Effect = "stop"
+	// Lock puts a CanNotDelete lock on the top-level resource, until [Fault.Release].
+	Lock Effect = "lock"
+	// LockReadOnly is Lock with the level ReadOnly, which forbids every write.
+	LockReadOnly Effect = "lock-read-only"
 )
 
 // Rule describes a fault: which requests, how often, and with what effect.
@@ -104,6 +114,9 @@ type Rule struct {
 	// the most hits. With neither, every match is hit; Nth alone hits once.
 	Nth   int
 	Count int
+	// PerRequest applies Nth and Count to each caller, method and address apart, so
+	// that the rule hits every different request, whenever it is first made.
+	PerRequest bool
 	// From and Until bound the rule in time. A zero time is no bound.
 	// What the rule has hit stays held after Until.
 	From  time.Time
@@ -126,6 +139,9 @@ type Rule struct {
 	// Delay is the length of Latency, SlowOperation and StaleRead, or the wait
 	// before a change behind the client's back.
 	Delay time.Duration
+	// AtEnd has a change behind the client's back wait for the end of the request's operation,
+	// and then for Delay. Deletions, and requests that start no operation, do not count.
+	AtEnd bool
 	// Instances limits FailOperation to so many of a scale set's instances;
 	// zero means all that the operation touches. It is also how many Evict takes.
 	Instances int
@@ -147,6 +163,10 @@ func (r Rule) Validate() error {
 		return fmt.Errorf("%s is not a fault of Azure", r.Effect)
 	case !r.Until.IsZero() && r.Until.Before(r.From):
 		return errors.New("the rule ends before it begins")
+	case r.AtEnd && kind.Site != faultspec.AzureResource:
+		return fmt.Errorf("%s changes no resource, so it cannot wait for the end of an operation", r.Effect)
+	case r.AtEnd && (method == http.MethodGet || method == http.MethodHead || method == http.MethodDelete):
+		return fmt.Errorf("a %s leaves no resource to change at the end of an operation", method)
 	case kind.Site == faultspec.AzureRead && method != "" && method != http.MethodGet:
 		return fmt.Errorf("%s applies only to GET", r.Effect)
 	case (kind.Site == faultspec.AzureOperation || kind.Site == faultspec.AzureScaling) &&
@@ -163,6 +183,6 @@ func (r Rule) selector() armselect.Selector {
 func (r Rule) values() faultspec.Values {
 	return faultspec.Values{
 		Nth: r.Nth, Count: r.Count, Share: r.Share, Status: r.Status, Instances: r.Instances, Code: r.Code,
-		Delay: r.Delay, RetryAfter: r.RetryAfter, Tags: r.Tags,
+		Delay: r.Delay, RetryAfter: r.RetryAfter, Tags: r.Tags, PerRequest: r.PerRequest,
 	}
 }

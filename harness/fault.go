@@ -37,6 +37,14 @@ const (
 	FaultTag     FaultKind = "tag"     // Tags appear on the resource, Delay after the request
 	FaultDelete  FaultKind = "delete"  // someone deletes the resource, Delay after the request
 	FaultEvict   FaultKind = "evict"   // spot machines are evicted, Delay after the request
+	FaultEdit    FaultKind = "edit"    // someone changes a field of the resource, Delay after the request
+	FaultStop    FaultKind = "stop"    // someone stops the resource, Delay after the request
+)
+
+// Locks that someone puts on a resource, Delay after a request for it. They stand until Release.
+const (
+	FaultLock         FaultKind = "lock"           // it cannot be deleted
+	FaultLockReadOnly FaultKind = "lock-read-only" // it cannot be written either
 )
 
 // Faults that have the fake do what Azure does only sometimes.
@@ -87,6 +95,9 @@ type Fault struct {
 	// Nth is the first match to be hit, counted from 1, and Count the most hits.
 	// With neither, every match is hit; Nth alone hits once.
 	Nth, Count int
+	// PerRequest applies Nth and Count to each caller, method and address apart. Its
+	// text is "per=request".
+	PerRequest bool
 	// The fault begins After its injection and lasts For. Zero For means no end.
 	// Whatever it holds is released when it ends.
 	After, For time.Duration
@@ -103,6 +114,9 @@ type Fault struct {
 	// Delay is how late, how much slower or how stale things are, how long a change
 	// from outside waits, or how long a crashed process stays down.
 	Delay time.Duration
+	// AtEnd has a change from outside wait for the end of the request's operation, and
+	// then for Delay. Its text is "at=end".
+	AtEnd bool
 	// Instances is how many of a scale set's instances fail or are evicted. Zero
 	// means all that the operation touches, and one for an eviction.
 	Instances int
@@ -193,7 +207,7 @@ func (f Fault) validateAzure() error {
 
 // values returns the options that every kind checks and counts by in one way.
 func (f Fault) values() faultspec.Values {
-	return faultspec.Values{Nth: f.Nth, Count: f.Count, Share: f.Share, Status: f.Status, Delay: f.Delay}
+	return faultspec.Values{Nth: f.Nth, Count: f.Count, PerRequest: f.PerRequest, Share: f.Share, Status: f.Status, Delay: f.Delay}
 }
 
 // azureSelector returns the requests that a valid Azure fault is about.
@@ -209,7 +223,7 @@ func (f Fault) rule(now time.Time) fakearm.Rule {
 	rule := fakearm.Rule{
 		Effect: fakearm.Effect(f.Kind), Method: s.Method, Group: s.Group, Type: s.Type, Name: s.Name, Action: s.Action,
 		Caller: s.Caller, Nth: f.Nth, Count: f.Count, Share: f.Share, Status: f.Status, Code: f.Code, Message: f.Message,
-		RetryAfter: f.RetryAfter, Delay: f.Delay, Instances: f.Instances, Tags: f.Tags,
+		RetryAfter: f.RetryAfter, Delay: f.Delay, Instances: f.Instances, Tags: f.Tags, PerRequest: f.PerRequest, AtEnd: f.AtEnd,
 	}
 	if f.After > 0 {
 		rule.From = now.Add(f.After)

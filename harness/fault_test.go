@@ -26,6 +26,8 @@ func TestFaultsReadBackAsWritten(t *testing.T) {
 		"fail virtualMachineScaleSets action=delete caller=auto* after=1m0s for=30s share=0.25 code=AllocationFailed instances=1",
 		"tag PUT resourceGroups/demo delay=5s tags=owner:policy,team:a",
 		"kube-error patch machines/demo-* nth=2 status=503",
+		"kube-error patch nth=1 per=request",
+		"stop PUT virtualMachines at=end delay=5s",
 		"crash-after provider nth=7 delay=20s",
 	} {
 		if got := parse(t, text).String(); got != text {
@@ -42,6 +44,8 @@ func TestBadFaultsAreExplained(t *testing.T) {
 		"throttle count=x":         "count=x: want a whole number",
 		"throttle count=1 count=2": "given twice",
 		"throttle instances=1":     `takes no option "instances"`,
+		"delete at=start":          "at=start: want end",
+		"delete GET at=end":        "leaves no resource",
 		"slow PUT":                 "needs a delay",
 		"watch-lag":                "needs a delay",
 		"crash":                    "name the process",

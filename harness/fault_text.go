@@ -105,9 +105,9 @@ func (f *Fault) options() []faultOption {
 	return []faultOption{
 		{"action", orNone(&f.Action)}, {"group", orNone(&f.Group)}, {"caller", text(&f.Caller)},
 		{"after", duration(&f.After)}, {"for", duration(&f.For)},
-		{"nth", number(&f.Nth)}, {"count", number(&f.Count)}, {"share", share},
+		{"nth", number(&f.Nth)}, {"count", number(&f.Count)}, {"per", choice{&f.PerRequest, "request"}}, {"share", share},
 		{"status", number(&f.Status)}, {"code", text(&f.Code)}, {"message", text(&f.Message)},
-		{"retry-after", duration(&f.RetryAfter)}, {"delay", duration(&f.Delay)},
+		{"retry-after", duration(&f.RetryAfter)}, {"at", choice{&f.AtEnd, "end"}}, {"delay", duration(&f.Delay)},
 		{"instances", number(&f.Instances)}, {"tags", (*tagList)(&f.Tags)},
 	}
 }
@@ -130,6 +130,26 @@ func (s scalar[T]) String() string {
 		return ""
 	}
 	return fmt.Sprint(*s.field)
+}
+
+// A choice is an option that has only one value.
+type choice struct {
+	field *bool
+	word  string
+}
+
+func (c choice) Set(text string) error {
+	if *c.field = text == c.word; !*c.field {
+		return errors.New("want " + c.word)
+	}
+	return nil
+}
+
+func (c choice) String() string {
+	if !*c.field {
+		return ""
+	}
+	return c.word
 }
 
 type tagList map[string]string

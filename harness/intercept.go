@@ -84,7 +84,7 @@ func (fs *faults) hit(in *Injected, on trace.Event) bool {
 		return false
 	}
 	in.mu.Lock()
-	fires := in.counter.Next(in.hits)
+	fires := in.counter.Next(in.hits, on.Actor, on.Cluster, on.Verb, on.Object)
 	if fires {
 		in.hits++
 	}

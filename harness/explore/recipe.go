@@ -61,6 +61,10 @@ var recipes = []recipe{
 	}, 2},
 	{harness.FaultDelete, ownResources, faultBuilder.once, 3},
 	{harness.FaultEvict, spotReads, faultBuilder.once, 12},
+	{harness.FaultEdit, ownResources, faultBuilder.once, 2},
+	{harness.FaultStop, machineReads, faultBuilder.once, 1},
+	{harness.FaultLock, ownResources, faultBuilder.hold, 1},
+	{harness.FaultLockReadOnly, ownResources, faultBuilder.hold, 1},
 
 	{harness.FaultKubeError, kubeRequests, func(d faultBuilder) {
 		d.burstOrOutage()
@@ -110,8 +114,11 @@ func (d faultBuilder) moment() time.Duration { return d.times[d.occurrence()].Tr
 // mark when another seed or another fault has shifted the run.
 func (d faultBuilder) burst() { d.Nth, d.Count = d.occurrence()+1, oneOf(d, 0, 0, 2, 5) }
 
-// once hits one request, and acts a little later.
-func (d faultBuilder) once() { d.Nth, d.Delay = d.occurrence()+1, d.seconds(0, 5, 60) }
+// once hits one request, and acts at once, a little later, or as the operation of a PUT ends.
+func (d faultBuilder) once() {
+	d.Nth, d.Delay = d.occurrence()+1, d.seconds(0, 5, 60)
+	d.AtEnd = d.Method == http.MethodPut && d.Delay == 0 && d.IntN(2) == 0
+}
 
 // hold keeps one request back until a while after it was made without faults.
 func (d faultBuilder) hold() {

@@ -36,6 +36,7 @@ const (
 
 	lists // lists of one resource or more
 	instanceDeletions
+	machineReads   // reads of a virtual machine or an instance
 	laterSetWrites // writes of a scale set, once some set has begun to lose an instance
 	classes
 )
@@ -148,6 +149,9 @@ func (s *survey) addRead(e trace.Event, at selector, target fakearm.Target) {
 	}
 	if target.Action == "" && target.Group != "" && target.Type != "tags" {
 		s.add(ownResources, e, at)
+	}
+	if target.Action == "" && strings.HasSuffix(target.Type, "virtualMachines") {
+		s.add(machineReads, e, at)
 	}
 	for _, priority := range gjson.GetManyBytes(body, "properties.priority", "properties.virtualMachineProfile.priority") {
 		if priority.Str == "Spot" {

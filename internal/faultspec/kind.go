@@ -38,7 +38,7 @@ type Kind struct {
 	Options string
 	// Needs is an option that must be given.
 	Needs string
-	// Holds is set if what the fault hits waits until the fault is released.
+	// Holds is set if what the fault hits waits, or stays locked, until the fault is released.
 	Holds bool
 	// Status and Code are parts of the fault's error that the kind fixes.
 	Status int
@@ -70,9 +70,13 @@ var kinds = []Kind{
 	{Name: "short-page", Site: AzureRead},
 	{Name: "empty-page", Site: AzureRead},
 
-	{Name: "tag", Site: AzureResource, Options: "delay tags", Needs: "tags"},
-	{Name: "delete", Site: AzureResource, Options: "delay"},
-	{Name: "evict", Site: AzureResource, Options: "delay instances"},
+	{Name: "tag", Site: AzureResource, Options: "delay at tags", Needs: "tags"},
+	{Name: "delete", Site: AzureResource, Options: "delay at"},
+	{Name: "evict", Site: AzureResource, Options: "delay at instances"},
+	{Name: "edit", Site: AzureResource, Options: "delay at"},
+	{Name: "stop", Site: AzureResource, Options: "delay at"},
+	{Name: "lock", Site: AzureResource, Options: "delay at", Holds: true},
+	{Name: "lock-read-only", Site: AzureResource, Options: "delay at", Holds: true},
 
 	{Name: "kube-error", Site: KubeRequest, Options: "status"},
 	{Name: "kube-lost-reply", Site: KubeRequest},
@@ -121,10 +125,10 @@ func (k Kind) NeedsFake() bool {
 
 // CheckOption refuses an option that means nothing to the kind.
 func (k Kind) CheckOption(name string) error {
-	ofSite := "after for nth count share caller action group"
+	ofSite := "after for nth count per share caller action group"
 	switch k.Site {
 	case KubeRequest:
-		ofSite = "after for nth count share caller"
+		ofSite = "after for nth count per share caller"
 	case KubeWatch:
 		ofSite = "after caller"
 	case Process:

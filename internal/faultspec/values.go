@@ -13,6 +13,7 @@ import (
 // They mean what the fields of fakearm.Rule with the same names mean.
 type Values struct {
 	Nth, Count        int
+	PerRequest        bool
 	Share             float64
 	Status, Instances int
 	Code              string
@@ -47,10 +48,12 @@ type Counter struct {
 	share       float64
 	random      *rand.Rand
 	matches     int
+	// byRequest is nil unless each request is counted apart.
+	byRequest map[string]int
 }
 
-// NewCounter returns a counter for the values Nth, Count and Share. A share is
-// drawn from the seed and the fault's identity alone, so removing one fault leaves
+// NewCounter returns a counter for the values Nth, Count, PerRequest and Share. A share
+// is drawn from the seed and the fault's identity alone, so removing one fault leaves
 // the hits of the others as they were.
 func NewCounter(v Values, seed uint64, identity ...string) *Counter {
 	hash := fnv.New64a()
@@ -59,12 +62,23 @@ func NewCounter(v Values, seed uint64, identity ...string) *Counter {
 	if v.Count == 0 && v.Nth > 0 {
 		c.most = 1
 	}
+	if v.PerRequest {
+		c.byRequest = map[string]int{}
+	}
 	return c
 }
 
 // Next counts a match, and reports whether a fault that has had so many hits is to hit it.
-func (c *Counter) Next(hits int) bool {
+// The words tell its request from others.
+func (c *Counter) Next(hits int, request ...string) bool {
 	c.matches++
+	matches := c.matches
+	if c.byRequest != nil {
+		key := strings.ToLower(strings.Join(request, " "))
+		c.byRequest[key]++
+		matches = c.byRequest[key]
+		hits = matches - max(c.first, 1)
+	}
 	inShare := c.share == 0 || c.random.Float64() < c.share
-	return inShare && c.matches >= c.first && (c.most == 0 || hits < c.most)
+	return inShare && matches >= c.first && (c.most == 0 || hits < c.most)
 }

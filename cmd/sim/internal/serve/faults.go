@@ -29,6 +29,9 @@ type rule struct {
 	For   duration `json:"for,omitempty"`
 	Share float64  `json:"share,omitempty"`
 
+	PerRequest bool `json:"perRequest,omitempty"`
+	AtEnd      bool `json:"atEnd,omitempty"`
+
 	Status     int               `json:"status,omitempty"`
 	Code       string            `json:"code,omitempty"`
 	Message    string            `json:"message,omitempty"`
@@ -41,7 +44,7 @@ type rule struct {
 func (r rule) at(now time.Time) fakearm.Rule {
 	converted := fakearm.Rule{
 		Effect: r.Effect, Method: r.Method, Group: r.Group, Type: r.Type, Name: r.Name, Action: r.Action, Caller: r.Caller,
-		Nth: r.Nth, Count: r.Count, From: now.Add(time.Duration(r.After)), Share: r.Share,
+		Nth: r.Nth, Count: r.Count, From: now.Add(time.Duration(r.After)), Share: r.Share, PerRequest: r.PerRequest, AtEnd: r.AtEnd,
 		Status: r.Status, Code: r.Code, Message: r.Message,
 		RetryAfter: time.Duration(r.RetryAfter), Delay: time.Duration(r.Delay), Instances: r.Instances, Tags: r.Tags,
 	}
