@@ -65,8 +65,7 @@ func (p *Pursuit[R]) Shrink(run Runner[R], runs int, improved func() error) erro
 	s.cutFaults()
 	if _, ok := p.Best.Case.control(); ok || p.Best.Invariant != Expectation {
 		lines := len(p.Best.Case.lines)
-		s.cutScriptedFaults()
-		if s.cutLines(); len(p.Best.Case.lines) < lines && len(p.Best.Case.Faults) > 1 {
+		if s.cutScript(); len(p.Best.Case.lines) < lines && len(p.Best.Case.Faults) > 1 {
 			s.cutFaults()
 		}
 	}
@@ -79,6 +78,7 @@ type shrinker[R any] struct {
 	run      Runner[R]
 	improved func() error
 	left     int   // runs
+	wary     bool  // every cut of lines needs its control to pass
 	err      error // the first; no run follows it
 }
 
@@ -93,11 +93,19 @@ func (s *shrinker[R]) cutUnused() {
 	} else if n > 0 {
 		c.Explored = true // a shorter script will not meet its expectations
 	}
-	isExpect := func(line script.Line) bool { return line.Verb == "expect" }
-	c.lines = append(slices.DeleteFunc(slices.Clone(reached), isExpect), failed...)
+	isUnused := func(line script.Line) bool { return line.Verb == "expect" || s.isIdleFault(line) }
+	c.lines = append(slices.DeleteFunc(slices.Clone(reached), isUnused), failed...)
 	if !bytes.Equal(c.Text(), s.Best.Case.Text()) {
 		s.adopt(c, false)
 	}
+}
+
+// isIdleFault reports whether a line injects a fault of a kind that never fired, and that no other line can name.
+func (s *shrinker[R]) isIdleFault(line script.Line) bool {
+	names := func(other script.Line) bool {
+		return other.Verb == "release" || other.Verb == "clear" || other.Verb != "expect" && slices.Contains(other.Args, "fault")
+	}
+	return line.Verb == "fault" && !s.Best.FiredKind(line.Args[0]) && !slices.ContainsFunc(s.Best.Case.lines, names)
 }
 
 func (s *shrinker[R]) cutFaults() {
@@ -127,52 +135,87 @@ func (s *shrinker[R]) isolateFault() {
 	}
 }
 
-// cutScriptedFaults tries the script without its own fault lines, and failing that
-// without those of the kinds that never fired. A generated script has many, spread
-// evenly, and cutting by halves would need a run or two for each.
-func (s *shrinker[R]) cutScriptedFaults() {
-	tried := len(s.Best.Case.lines)
-	for _, keepFired := range []bool{false, true} {
-		c := s.Best.Case
-		c.lines = slices.DeleteFunc(slices.Clone(c.lines), func(line script.Line) bool {
-			return line.Verb == "fault" && (!keepFired || !s.Best.FiredKind(line.Args[0]))
-		})
-		if n := len(c.lines); n > 0 && n < len(s.Best.Case.lines) && n != tried {
-			tried = n
-			s.adopt(c, true)
-		}
+// cutScript removes lines. A script that has lost lines can fail for a reason of its own: a
+// pool without its cluster never converges either. So its control must pass. That is seldom
+// in doubt and would double the runs, so it is checked once at the end, and at every cut only if it fails.
+func (s *shrinker[R]) cutScript() {
+	sound := s.Best
+	if _, ok := sound.Case.control(); !ok {
+		s.cutLines()
+		return
 	}
+	s.left-- // one run is kept for the control
+	s.cutLines()
+	s.left++
+	if len(s.Best.Case.lines) == len(sound.Case.lines) || s.controlPasses(s.Best.Case) || s.err != nil {
+		return
+	}
+	s.wary = true
+	s.improve(sound)
+	s.cutLines()
 }
 
+// cutLines goes from the largest cuts to the smallest. A generated script has many faults, spread
+// evenly, and most of its episodes have no bearing on a failure in the last.
 func (s *shrinker[R]) cutLines() {
-	shrink.List(s.Best.Case.lines, func(lines []script.Line) bool {
+	keep := func(lines []script.Line) bool {
 		c := s.Best.Case
 		c.lines = lines
 		return len(lines) > 0 && s.adopt(c, true)
+	}
+	isFault := func(line script.Line) bool { return line.Verb == "fault" }
+	if slices.ContainsFunc(s.Best.Case.lines, isFault) {
+		keep(slices.DeleteFunc(slices.Clone(s.Best.Case.lines), isFault))
+	}
+	episodes := splitAfter(s.Best.Case.lines, "rest")
+	if len(episodes) < 2 {
+		shrink.List(s.Best.Case.lines, keep)
+		return
+	}
+	first, last := episodes[0], episodes[len(episodes)-1]
+	shrink.List(episodes[1:len(episodes)-1], func(middle [][]script.Line) bool {
+		return keep(slices.Concat(first, slices.Concat(middle...), last))
 	})
+	shrink.Some(s.Best.Case.lines, isFault, keep)
+	shrink.Each(s.Best.Case.lines, func(line script.Line) bool { return !isFault(line) }, keep)
 }
 
-// adopt makes c the best case if it fails the same invariant. A script that has
-// lost lines can fail for a reason of its own: a pool without its cluster never
-// converges either. So with strict, the cause must be the same too, and the
-// control must pass.
-func (s *shrinker[R]) adopt(c Case, strict bool) bool {
-	attempt, ok := s.try(c)
-	if !ok || attempt.Invariant != s.Best.Invariant {
-		return false
-	}
-	if (strict || attempt.Invariant == Expectation) && attempt.Cause() != s.Best.Cause() {
-		return false
-	}
-	if control, ok := c.control(); ok && strict {
-		if attempt, ok := s.try(control); !ok || attempt.Failed() {
-			return false
+// splitAfter cuts lines after each that has a verb.
+func splitAfter(lines []script.Line, verb string) (parts [][]script.Line) {
+	start := 0
+	for i, line := range lines {
+		if line.Verb == verb || i == len(lines)-1 {
+			parts, start = append(parts, lines[start:i+1]), i+1
 		}
 	}
+	return parts
+}
+
+// adopt makes c the best case if it fails the same invariant. If it has lost lines, the cause must be the same too.
+func (s *shrinker[R]) adopt(c Case, lostLines bool) bool {
+	attempt, ok := s.try(c)
+	switch {
+	case !ok, attempt.Invariant != s.Best.Invariant:
+	case (lostLines || attempt.Invariant == Expectation) && attempt.Cause() != s.Best.Cause():
+	case lostLines && s.wary && !s.controlPasses(c):
+	default:
+		s.improve(attempt)
+		return true
+	}
+	return false
+}
+
+// controlPasses reports whether a case passes without what is held to blame for its failure.
+func (s *shrinker[R]) controlPasses(c Case) bool {
+	control, _ := c.control()
+	attempt, ok := s.try(control)
+	return ok && !attempt.Failed()
+}
+
+func (s *shrinker[R]) improve(attempt Attempt[R]) {
 	if s.Best = attempt; s.improved != nil {
 		s.err = s.improved()
 	}
-	return true
 }
 
 // try runs a candidate, and reports false if it has no verdict. A script that lost a

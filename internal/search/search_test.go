@@ -80,3 +80,24 @@ func TestAFaultThatNeededOthersOnlyForItsCountStandsAlone(t *testing.T) {
 		t.Errorf("got %v, %v; want [b nth=2]", p.Best.Case.Faults, err)
 	}
 }
+
+func TestAGeneratedScriptShrinksByEpisodes(t *testing.T) {
+	const episode = "fault a\nfault idle\nother\nwait\nrest\n"
+	c, err := NewCase("demo", []byte("apply\nrest\n"+strings.Repeat(episode, 3)+"fault a\nfault b\nwait\nscale\nrest\n"), []string{"bad"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := Runner[int](func(c Case) (Attempt[int], error) {
+		a, text := Attempt[int]{Case: c, Fired: []string{"a", "b"}}, string(c.Text())
+		if !slices.ContainsFunc([]string{"defect bad", "apply\nrest", "fault b", "scale"}, func(s string) bool { return !strings.Contains(text, s) }) {
+			a.Invariant = "leak"
+		}
+		return a, nil
+	})
+	first, _ := run.Try(c)
+	p := Pursue(first)
+	err = p.Shrink(run, 0, nil)
+	if text := string(p.Best.Case.Text()); err != nil || !strings.HasSuffix(text, "\napply\nrest\nfault b\nscale\n") || p.Spent > 12 {
+		t.Errorf("got %v after %d runs; want four lines after at most 12:\n%s", err, p.Spent, text)
+	}
+}

@@ -17,9 +17,9 @@ func List[T any](items []T, fails func([]T) bool) []T {
 	for i := range kept {
 		kept[i] = i
 	}
-	pick := func(indexes []int) []T {
-		picked := make([]T, len(indexes))
-		for i, index := range indexes {
+	pick := func(chosen []int) []T {
+		picked := make([]T, len(chosen))
+		for i, index := range chosen {
 			picked[i] = items[index]
 		}
 		return picked
@@ -45,4 +45,37 @@ func nextSize(size, remaining int) int {
 		return 0
 	}
 	return (min(size, remaining) + 1) / 2
+}
+
+// Some is [List] for the items that a test selects. The others stay.
+func Some[T any](items []T, selects func(T) bool, fails func([]T) bool) {
+	all := indexes(items, selects)
+	List(all, func(kept []int) bool {
+		var rest []T
+		for i, item := range items {
+			if !slices.Contains(all, i) || slices.Contains(kept, i) {
+				rest = append(rest, item)
+			}
+		}
+		return fails(rest)
+	})
+}
+
+// Each tries once to remove each item that a test selects, the last first. It costs less
+// than [List] where the failure needs most of them.
+func Each[T any](items []T, selects func(T) bool, fails func([]T) bool) {
+	for _, i := range slices.Backward(indexes(items, selects)) {
+		if rest := slices.Delete(slices.Clone(items), i, i+1); fails(rest) {
+			items = rest
+		}
+	}
+}
+
+func indexes[T any](items []T, selects func(T) bool) (found []int) {
+	for i, item := range items {
+		if selects(item) {
+			found = append(found, i)
+		}
+	}
+	return found
 }
