@@ -66,7 +66,7 @@ func parseAutoscalerStart(c *checker, a *arguments) (action, error) {
 		}
 		located, err := r.locate(settings)
 		if err == nil {
-			r.scaler, err = scaler.Start(r.World, r.Azure, located, r.Defects)
+			r.scaler, err = scaler.Start(r.World, located, r.Defects)
 		}
 		return err
 	}, err

@@ -9,6 +9,7 @@ import (
 	"github.com/azsim/azsim/controllers/defect"
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/internal/input"
+	"github.com/azsim/azsim/scenarios/internal/invariant"
 )
 
 // formatVersion is the version of the language that this build reads and writes.
@@ -76,7 +77,7 @@ func parseTolerate(c *checker, a *arguments) (action, error) {
 // tolerate passes on the known failures. Only a world knows which invariants there are.
 func (p *Program) tolerate(w *harness.World) error {
 	for _, known := range p.tolerated {
-		if err := w.Tolerate(known.invariant, known.text); err != nil {
+		if err := w.Tolerate(invariant.CurrentNames(known.invariant)[0], known.text); err != nil {
 			return &input.Error{File: known.line.File, Line: known.line.Number, Cause: err}
 		}
 	}

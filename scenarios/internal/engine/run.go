@@ -16,6 +16,7 @@ import (
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/internal/input"
+	"github.com/azsim/azsim/scenarios/internal/invariant"
 	"github.com/azsim/azsim/scenarios/internal/invariant/general"
 	"github.com/azsim/azsim/scenarios/internal/inventory"
 	"github.com/azsim/azsim/scenarios/internal/scaler"
@@ -97,7 +98,7 @@ func (e *Engine) Run(ctx context.Context, p *Program, options Options) *Outcome 
 	outcome := e.runScript(ctx, p, options)
 	if outcome.end != nil && outcome.Violation == nil && outcome.Err == nil &&
 		!slices.Contains(options.WithoutInvariants, general.TwinInvariant) {
-		e.compareWithTwin(ctx, p, options, outcome)
+		return e.compareWithTwin(ctx, p, options, outcome)
 	}
 	return outcome
 }
@@ -118,8 +119,7 @@ func (e *Engine) runScript(ctx context.Context, p *Program, options Options) *Ou
 			}
 		}
 		r.line = Line{}
-		quiet := r.settings.quietTime()
-		return r.World.Rest(quiet, quiet+restLimit)
+		return r.rest()
 	})
 }
 
@@ -136,7 +136,7 @@ func (e *Engine) run(ctx context.Context, p *Program, options Options, main func
 	ended := make(chan Outcome, 1)
 	result := servers.Run(ctx, harness.Options{
 		Seed: options.Seed, Azure: r.settings.azure, Real: options.Real, Observe: options.Observe, Logs: options.Logs,
-		WithoutInvariants: options.WithoutInvariants,
+		WithoutInvariants: invariant.CurrentNames(options.WithoutInvariants...),
 	}, func(w *harness.World) error {
 		if options.Invariants != nil {
 			w.Check(options.Invariants(w)...)

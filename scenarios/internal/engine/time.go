@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/azsim/azsim/harness/trace"
@@ -22,6 +23,28 @@ func parseSettle(_ *checker, a *arguments) (action, error) {
 		quiet := cmp.Or(quiet, r.settings.quietTime())
 		return r.World.Settle(quiet, cmp.Or(limit, quiet+defaultLimit))
 	}, nil
+}
+
+func parseRest(*checker, *arguments) (action, error) {
+	return func(r *Run) error {
+		// Controllers that meet errors back off for minutes, and faults are to meet their next tries.
+		const patience, limit = 3, 20 * time.Minute
+		if slices.ContainsFunc(r.faults, func(f *namedFault) bool { return !f.cleared }) {
+			if err := r.World.Settle(patience*r.settings.quietTime(), limit); err != nil && r.endsRun(err) {
+				return err
+			}
+		}
+		return r.rest()
+	}, nil
+}
+
+// rest ends the faults, and requires the world to come to rest.
+func (r *Run) rest() error {
+	for _, fault := range r.faults {
+		fault.cleared = true
+	}
+	quiet := r.settings.quietTime()
+	return r.World.Rest(quiet, quiet+restLimit)
 }
 
 func parseStep(_ *checker, a *arguments) (action, error) {

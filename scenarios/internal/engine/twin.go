@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/internal/search"
 	"github.com/azsim/azsim/scenarios/internal/invariant/general"
 )
 
@@ -27,38 +29,42 @@ func parseTwin(c *checker, _ *arguments) (action, error) {
 
 // takeEnd lets the world come to rest, and keeps its state for the comparison.
 func (r *Run) takeEnd() error {
-	quiet := r.settings.quietTime()
-	if err := r.World.Rest(quiet, quiet+restLimit); err != nil {
+	if err := r.rest(); err != nil {
 		return err
 	}
-	if why := general.TakeEnd(r.World, r.Azure).Incomparable; why != "" {
+	if why := general.TakeEnd(r.World, r.Azure, r.View.Unsteady()).Incomparable; why != "" {
 		r.World.Note("not compared with its twin: %s", why)
 		return nil
 	}
 	if err := r.World.Advance(catchUp); err != nil {
 		return err
 	}
-	if err := r.World.Rest(quiet, quiet+restLimit); err != nil {
+	if err := r.rest(); err != nil {
 		return err
 	}
-	r.end = general.TakeEnd(r.World, r.Azure)
+	r.end = general.TakeEnd(r.World, r.Azure, r.View.Unsteady())
 	return nil
 }
 
 // compareWithTwin runs a program again without its faults, and fails the outcome
 // if that ends differently. A difference counts only if a second seed confirms it.
-func (e *Engine) compareWithTwin(ctx context.Context, p *Program, options Options, outcome *Outcome) {
-	options.Observe, options.Logs = nil, false
+// If the twin itself breaks an invariant, its outcome is the one returned.
+func (e *Engine) compareWithTwin(ctx context.Context, p *Program, options Options, outcome *Outcome) *Outcome {
+	options.Observe = nil
 	var twins []*general.End
 	var differences []string
 	for range 2 {
 		twin := e.runScript(ctx, p.withoutFaults(), options)
+		// Its expectations may be about the faults.
+		if v := twin.Violation; v != nil && v.Invariant != search.Expectation && len(twins) == 0 {
+			return twin
+		}
 		if outcome.Err = twin.Err; twin.Violation != nil || !outcome.end.ComparableWith(twin.end) {
-			return
+			return outcome
 		}
 		twins = append(twins, twin.end)
 		if differences = outcome.end.Differences(twins...); len(differences) == 0 {
-			return
+			return outcome
 		}
 		options.Seed++
 	}
@@ -66,19 +72,28 @@ func (e *Engine) compareWithTwin(ctx context.Context, p *Program, options Option
 	outcome.Violation = &harness.Violation{
 		Invariant: general.TwinInvariant, Message: err.Error(), Cause: err, Event: len(outcome.Trace) - 1,
 	}
+	return outcome
 }
 
+// withoutFaults returns the twin of a program. It stops at the last twin line, since nothing later is compared.
 func (p *Program) withoutFaults() *Program {
-	twin := *p
+	twin, last := *p, 0
 	twin.steps = nil
 	for _, s := range p.steps {
 		switch s.portable.Verb {
 		case "fault", "release", "clear":
+			s.run = func(r *Run) error {
+				r.World.Note("left out, because this run is the twin")
+				return nil
+			}
 		case "twin":
-			twin.steps = append(twin.steps, step{s.line, s.portable, (*Run).takeEnd})
-		default:
-			twin.steps = append(twin.steps, s)
+			s.run, last = (*Run).takeEnd, len(twin.steps)
 		}
+		twin.steps = append(twin.steps, s)
+	}
+	if last > 0 {
+		twin.steps = twin.steps[:last+1]
+		twin.steps[last].run = func(r *Run) error { return cmp.Or(r.takeEnd(), errStop) }
 	}
 	return &twin
 }

@@ -22,6 +22,7 @@ func Verbs() []Verb {
 		{"advance", "advance DURATION", "let time pass", parseAdvance},
 		{"await", "await SUBJECT [within=DURATION]", "run until something holds or happens", parseAwait},
 		{"settle", "settle [quiet=DURATION] [within=DURATION]", "run until nothing changes", parseSettle},
+		{"rest", "rest", "run until nothing changes, end the faults, and judge the world at rest", parseRest},
 		{"step", "step [N] [reconcile]", "run N events, or N reconciles", parseStep},
 		{"expect", "expect SUBJECT", "fail unless something holds now", parseExpect},
 		{"require", "require SUBJECT", "expect, even under added faults", parseRequire},

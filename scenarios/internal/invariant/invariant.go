@@ -8,6 +8,7 @@
 package invariant
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -64,10 +65,8 @@ func forProviders(m *memory, world World, resources func() []fakearm.Resource) [
 		availabilityBound(m),
 		externalVictims(m),
 		victimsInOrder(m),
-		scaleSetKept(m),
 		readyWhileScaling(),
 		noLateChildren(m),
-		stableOrder(m),
 		general.AtRest("one-to-one", world.Mismatches),
 		general.AtRest("one-owner", m.sharedResources),
 		general.AtRest("matches-spec", func() []string {
@@ -84,10 +83,21 @@ func forBundled(m *memory, options Options) []harness.Invariant {
 	return []harness.Invariant{noFinishedFuture(m), debounced(m, options.Debounce)}
 }
 
+// successors maps the names of retired invariants to the wider ones that cover them.
+var successors = map[string]string{"scale-set-kept": "machine-kept", "resize-keeps-model": "no-lost-update"}
+
+// CurrentNames returns names of invariants, with each that is retired replaced by its successor.
+func CurrentNames(names ...string) (current []string) {
+	for _, name := range names {
+		current = append(current, cmp.Or(successors[name], name))
+	}
+	return current
+}
+
 // needReconciles names the invariants that judge what a process does in one reconcile.
 var needReconciles = []string{
 	"move-deletes-nothing", "paused-writes-nothing", "machine-kept", "surge-bound", "availability-bound",
-	"external-scaler-picks-victims", "victims-in-order", "scale-set-kept", "no-late-children",
+	"external-scaler-picks-victims", "victims-in-order", "no-late-children",
 	"no-finished-future", "debounced",
 }
 

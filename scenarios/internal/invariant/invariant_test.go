@@ -187,7 +187,7 @@ func TestPoolDeletion(t *testing.T) {
 	}
 	check(t, []example{
 		{"a set goes with its pool", "", func(s *story) { s.pool(3, true); deletePool(s); deleteSet(s) }},
-		{"a set goes alone", "scale-set-kept", func(s *story) { s.pool(3, true); deleteSet(s) }},
+		{"a set goes alone", "machine-kept", func(s *story) { s.pool(3, true); deleteSet(s) }},
 		{"a late child", "no-late-children", func(s *story) { s.pool(3, true); deletePool(s); addChild(s) }},
 		{"not told of the deletion", "", func(s *story) { s.pool(3, true); s.lagging = true; deletePool(s); addChild(s) }},
 	})
@@ -200,13 +200,10 @@ func TestPoolWrites(t *testing.T) {
 			s.pass(func() { s.put(poolKind, "p", after) })
 		}
 	}
-	ids := func(list string) string { return `{"spec":{"providerIDList":[` + list + `]}}` }
 	status := func(ready bool, state string) string {
 		return fmt.Sprintf(`{"status":{"ready":%t,"provisioningState":%q}}`, ready, state)
 	}
 	check(t, []example{
-		{"reordered", "stable-order", rewrite(ids(`"a","b"`), ids(`"b","a"`))},
-		{"grown", "", rewrite(ids(`"a","b"`), ids(`"c","b","a"`))},
 		{"unready while updating", "ready-while-scaling", rewrite(status(true, "Succeeded"), status(false, "Updating"))},
 		{"unready when failed", "", rewrite(status(true, "Succeeded"), status(false, "Failed"))},
 	})
@@ -268,6 +265,7 @@ func TestMachines(t *testing.T) {
 	check(t, []example{
 		{"deleted after its Machine", "", with(leaving, remove)},
 		{"deleted under its Machine", "machine-kept", with(running, remove)},
+		{"deleted with its group", "machine-kept", with(running, func(s *story) { s.pass(func() { s.arm("DELETE", group, "", 202, "") }) })},
 		{"made again after its Machine", "", with(leaving, remake)},
 		{"made again under its Machine", "one-machine-one-vm", with(running, remake)},
 		{"given a reused ID by a scaler", "", with(running, func(s *story) {

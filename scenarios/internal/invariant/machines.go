@@ -15,18 +15,32 @@ import (
 	"github.com/azsim/azsim/scenarios/internal/view"
 )
 
-// machineKept: a virtual machine is deleted only after its Machine, so that its
-// Node is drained first. One that Azure showed as failed or not running may go.
+// machineKept: a virtual machine is deleted only after its Machine, so that its Node
+// is drained first, and so is a scale set or a group that holds one. A scale set
+// is deleted only after its pool. A machine that Azure showed as failed or not running may go.
 func machineKept(m *memory) harness.Invariant {
 	return m.invariant("machine-kept", func(e trace.Event) error {
 		p := m.passes[e.Reconcile]
-		if p == nil || e.Kind != trace.KindARM || e.Verb != http.MethodDelete || !inventory.IsMachine(e.Target().Type) ||
-			m.own(p).some((*view.Object).Deleting) || slices.ContainsFunc(p.read(e.Object), isUnfit) {
+		if p == nil || e.Kind != trace.KindARM || e.Verb != http.MethodDelete || m.movedAway(p) || m.own(p).some((*view.Object).Deleting) ||
+			inventory.IsMachine(e.Target().Type) && slices.ContainsFunc(p.read(e.Object), isUnfit) {
 			return nil
 		}
+		blame := func(kept key) error {
+			return fmt.Errorf("%s asked Azure to delete %s, though nobody has deleted %s", e.Actor, e.Target(), kept)
+		}
+		if e.Target().Type == inventory.ScaleSet {
+			if pool, live := m.pool(p, p.Name); live {
+				return blame(key{kind: poolKind, name: pool.name})
+			} else if len(pool.owner) > 0 { // the pool's Machines go with it
+				return nil
+			}
+		}
+		within := func(o *view.Object) bool {
+			return !o.Deleting() && strings.HasPrefix(strings.ToLower(o.Spec.ProviderID+"/"), strings.ToLower("azure://"+e.Object+"/"))
+		}
 		for _, k := range m.existing(machineKind) {
-			if k.cluster == p.cluster && k.namespace == p.Namespace && m.seen(p, machineKind, k.name).all(runsOn(e.Object)) {
-				return fmt.Errorf("%s asked Azure to delete %s, though nobody has deleted %s", e.Actor, e.Target(), k)
+			if k.cluster == p.cluster && k.namespace == p.Namespace && m.seen(p, machineKind, k.name).all(within) {
+				return blame(k)
 			}
 		}
 		return nil

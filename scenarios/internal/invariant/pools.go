@@ -102,20 +102,6 @@ func surgeBound(m *memory) harness.Invariant {
 	})
 }
 
-// scaleSetKept: a scale set is deleted only with its pool.
-func scaleSetKept(m *memory) harness.Invariant {
-	return m.invariant("scale-set-kept", func(e trace.Event) error {
-		if e.Kind != trace.KindARM || e.Verb != http.MethodDelete || e.Target().Type != inventory.ScaleSet || m.passes[e.Reconcile] == nil {
-			return nil
-		}
-		if pool, live := m.pool(m.passes[e.Reconcile], e.Reconcile.Name); live {
-			return fmt.Errorf("%s asked Azure to delete %s, though nobody has deleted azuremachinepool/%s",
-				e.Actor, e.Target(), pool.name)
-		}
-		return nil
-	})
-}
-
 // readyWhileScaling: a pool whose scale set is in order stays ready, because
 // Cluster API ignores the instances of a pool that is not.
 func readyWhileScaling() harness.Invariant {
@@ -152,32 +138,6 @@ func noLateChildren(m *memory) harness.Invariant {
 			if m.seen(m.passes[e.Reconcile], poolKind, parent).all((*view.Object).Deleting) {
 				return fmt.Errorf("%s created azuremachinepoolmachine/%s, though it knew that %s is being deleted",
 					e.Actor, change.Name, parent)
-			}
-		}
-		return nil
-	})
-}
-
-// stableOrder: no controller rewrites a pool's provider IDs only to reorder them.
-func stableOrder(m *memory) harness.Invariant {
-	ids := func(stored []byte) (list []string) {
-		for _, id := range gjson.GetBytes(stored, "spec.providerIDList").Array() {
-			list = append(list, id.Str)
-		}
-		return list
-	}
-	sorted := func(list []string) []string { return slices.Sorted(slices.Values(list)) }
-
-	return m.invariant("stable-order", func(e trace.Event) error {
-		if e.Kind != trace.KindKube || m.processes[e.Actor] == nil || e.Kube.Subresource != "" ||
-			!strings.HasSuffix(e.Kube.GVK.Kind, machinePoolKind) {
-			return nil
-		}
-		for _, change := range e.Kube.Changes {
-			before, after := ids(change.Before), ids(change.After)
-			if !slices.Equal(before, after) && slices.Equal(sorted(before), sorted(after)) {
-				return fmt.Errorf("%s rewrote the providerIDList of %s/%s with the same IDs in another order",
-					e.Actor, strings.ToLower(e.Kube.GVK.Kind), change.Name)
 			}
 		}
 		return nil

@@ -6,20 +6,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/azsim/azsim/controllers/autoscaler"
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
 )
 
-func invariants(groups []autoscaler.Group, named map[string]bool, read func(id string) ([]byte, error)) []harness.Invariant {
+func invariants(groups []autoscaler.Group, named map[string]bool) []harness.Invariant {
 	return []harness.Invariant{
 		{Name: "increase-never-lowers", Step: increaseNeverLowers()},
 		{Name: "scale-in-keeps-minimum", Step: scaleInKeepsMinimum(groups)},
 		{Name: "one-deletion-at-a-time", Step: oneDeletionAtATime()},
-		{Name: "resize-keeps-model", Step: resizeKeepsModel(read)},
 		{Name: "cleanup-spares-running", Step: cleanupSparesRunning(named)},
 	}
 }
@@ -87,35 +84,6 @@ func oneDeletionAtATime() func(trace.Event) error {
 			return fmt.Errorf("requests to delete instances %v and %v of %s were under way together", previous.victims, r.victims(), r.Name)
 		}
 		last[r.set] = answer{e.At, r.victims()}
-		return nil
-	}
-}
-
-// resizeKeepsModel fails when a resize leaves a scale set with another VM profile than the last write did.
-func resizeKeepsModel(read func(id string) ([]byte, error)) func(trace.Event) error {
-	const profile = "properties.virtualMachineProfile"
-	written := map[string]gjson.Result{}
-	return func(e trace.Event) error {
-		// Operations show every write, even those from outside, whose requests are not in the trace.
-		if change := e.Azure; change != nil && change.OperationID != "" && change.Type == scaleSets {
-			model, _ := read(change.ResourceID) // a set that is gone has no profile to keep
-			written[strings.ToLower(change.Name)] = gjson.GetBytes(model, profile)
-		}
-		r, ok := requestOf(e, trace.KindARM)
-		if !ok || !r.isResize() || !r.succeeded() {
-			return nil
-		}
-		before, after := written[r.set], gjson.GetBytes(r.ReplyBody, profile)
-		var changed []string
-		before.ForEach(func(key, value gjson.Result) bool {
-			if after.Get(key.String()).Raw != value.Raw {
-				changed = append(changed, key.String())
-			}
-			return true
-		})
-		if len(changed) > 0 {
-			return fmt.Errorf("a resize of %s also changed its %s", r.Name, strings.Join(changed, " and "))
-		}
 		return nil
 	}
 }

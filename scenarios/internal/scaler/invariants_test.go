@@ -71,7 +71,7 @@ func (s *story) restarts() *story {
 }
 
 func (s *story) broken() string {
-	all := invariants([]autoscaler.Group{{Name: "workers", Min: 2, Max: 9}}, nil, nil)
+	all := invariants([]autoscaler.Group{{Name: "workers", Min: 2, Max: 9}}, nil)
 	for _, e := range s.events {
 		for _, invariant := range all {
 			if invariant.Step(e) != nil {

@@ -17,7 +17,6 @@ import (
 	"github.com/azsim/azsim/controllers/autoscaler"
 	"github.com/azsim/azsim/controllers/defect"
 	"github.com/azsim/azsim/harness"
-	"github.com/azsim/azsim/scenarios/internal/inventory"
 )
 
 // Process is the autoscaler's name, as a process and as a caller of Azure.
@@ -37,7 +36,7 @@ type Scaler struct {
 }
 
 // Start starts the process and its invariants. A restart empties its caches.
-func Start(world *harness.World, azure *inventory.Inventory, settings Settings, defects defect.Set) (*Scaler, error) {
+func Start(world *harness.World, settings Settings, defects defect.Set) (*Scaler, error) {
 	s := &Scaler{world: world, settings: settings, named: map[string]bool{}}
 	err := world.Start(Process, func(process *harness.Process) (err error) {
 		s.life = process.Context()
@@ -50,8 +49,7 @@ func Start(world *harness.World, azure *inventory.Inventory, settings Settings, 
 	if err != nil {
 		return nil, err
 	}
-	read := func(id string) ([]byte, error) { return azure.Get(world.Context(), id) }
-	world.Check(invariants(settings.Groups, s.named, read)...)
+	world.Check(invariants(settings.Groups, s.named)...)
 	return s, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/azsim/azsim/harness/trace"
@@ -89,7 +90,7 @@ func (v *View) blocked(c *cluster) map[*Object]bool {
 func (v *View) held(c *cluster) map[*Object]bool {
 	held := map[*Object]bool{}
 	for _, o := range c.members {
-		if !v.isHeld(o) {
+		if !v.isHeld(o) && !v.isKeptByBudget(c, o) {
 			continue
 		}
 		switch part := c.partOf(o); {
@@ -121,6 +122,33 @@ func (v *View) isHeld(o *Object) bool {
 		}
 	}
 	return slices.ContainsFunc(o.Metadata.Finalizers, func(name string) bool { return slices.Contains(v.user.finalizers, name) })
+}
+
+// isKeptByBudget reports whether an object is a Machine that is being drained, in a
+// cluster where a disruption budget allows no eviction.
+func (v *View) isKeptByBudget(c *cluster, o *Object) bool {
+	if o.Kind != "Machine" || o.condition(clusterv1.MachineDeletingCondition).Reason != clusterv1.MachineDeletingDrainingNodeReason {
+		return false
+	}
+	workload := v.nodesAt(c.Spec.ControlPlaneEndpoint.String())
+	return workload != nil && slices.ContainsFunc(v.objects(workload, schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"}),
+		func(budget *Object) bool { return budget.Status.DisruptionsAllowed == 0 })
+}
+
+// Unsteady names the objects whose resources may end differently from run to run: those
+// that are held, a group whose rollout waits for a person, and a pool that others scale.
+func (v *View) Unsteady() (names []string) {
+	clusters, _ := v.look()
+	for _, c := range clusters {
+		blocked, held := v.blocked(c), v.held(c)
+		for _, o := range c.members {
+			stalled := isGroup(o.Kind) && blocked[o] && c.rollingOut(o)
+			if blocked[c.Object] || held[o] || stalled || o.ExternallyScaled() {
+				names = append(names, o.String())
+			}
+		}
+	}
+	return names
 }
 
 // partOf returns the nearest Machine, control plane, pool or deployment that is

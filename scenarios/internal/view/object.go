@@ -57,6 +57,7 @@ type Object struct {
 		Phase, ProvisioningState                  string
 		ObservedGeneration                        int64
 		Replicas, ReadyReplicas, UpToDateReplicas int
+		DisruptionsAllowed                        int
 		Ready, LatestModelApplied                 bool
 		Initialization                            struct{ InfrastructureProvisioned, ControlPlaneInitialized bool }
 		NodeRef                                   Reference

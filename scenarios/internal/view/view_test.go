@@ -142,6 +142,10 @@ func TestFindings(t *testing.T) {
 	unblocked := func(v *View) []string {
 		return slices.DeleteFunc(pending(v), func(line string) bool { return strings.HasSuffix(line, "true") })
 	}
+	drain := func(w *world) {
+		w.edit("Machine/p-0", `"labels"`, `"deletionTimestamp":"t","labels"`)
+		w.edit("Machine/p-0", `"conditions":[`, `"conditions":[{"type":"Deleting","reason":"DrainingNode"},`)
+	}
 	all := func(v *View) []string { return slices.Concat(pending(v), v.Mismatches(), v.Leaks()) }
 	for _, test := range []struct {
 		name   string
@@ -172,6 +176,21 @@ func TestFindings(t *testing.T) {
 				`"deletionTimestamp":"t","annotations":{"pre-drain.delete.hook.machine.cluster.x-k8s.io/a":""},"labels"`)
 			w.edit("MachinePool/p", `"replicas":1`, `"replicas":0`)
 		}, unblocked, ""},
+		{"held by a disruption budget", func(w *world) {
+			drain(w)
+			w.add("PodDisruptionBudget", "b", "", `"status":{"disruptionsAllowed":0}`)
+		}, unblocked, ""},
+		{"drained without end", drain, unblocked, "machine/p-0: being deleted"},
+		{"one stopped instance leaves its pool comparable", func(w *world) {
+			w.edit("Node/n", "True", "Unknown")
+			w.resources[0].PowerState = "stopped"
+		}, (*View).Unsteady, ""},
+		{"a stopped instance holds up a rollout", func(w *world) {
+			w.edit("Node/n", "True", "Unknown")
+			w.resources[0].PowerState = "stopped"
+			w.edit("Machine/p-0", `"providerID"`, `"infrastructureRef":{"kind":"AzureMachinePoolMachine","name":"p-0"},"providerID"`)
+			w.edit("AzureMachinePoolMachine/p-0", "true", "false")
+		}, (*View).Unsteady, "machinepool/p"},
 		{"failed to start", func(w *world) {
 			delete(w.objects, "Node/n")
 			w.resources[0].ProvisioningState, w.resources[0].PowerState = "Failed", "deallocated"

@@ -14,145 +14,140 @@ type clusterAPI struct {
 	// autoscaled is the pool that the autoscaler is to scale, if any.
 	autoscaled        *group
 	autoscalerRunning bool
+	// replaced means that the cluster has been deleted and made again. A second time would show little more.
+	replaced bool
 	// suffix ends the names of the processes in the management cluster in use.
 	suffix string
 }
 
 type cluster struct {
-	name    string
-	aks     bool
-	options string // of its manifest
-	groups  []*group
+	name   string
+	aks    bool
+	groups []*group
+	// shared means that its resource group is the user's, and so outlasts it.
+	shared   bool
+	location string
+	network  network
 	// upgraded means that an AKS cluster has the last version that there is.
 	upgraded bool
 }
 
-type groupKind int
+// flavours make the worlds. Seeds take them in turn, so that a few dozen seeds meet
+// them all. Their number is prime, so that every shard does too.
+var flavours = [23]func(*clusterAPI){
+	withPool, withAutoscaler, withDeployment, withPool, withAKS, withExternalPool, withAutoscaler, withoutWorkers,
+	withPool, withAutoscaler, withDeployment, withPool, withAKS, withExternalPool, withAutoscaler, withPool,
+	withTwoClusters, withoutWorkers, withPool, withAutoscaler, withDeployment, withAKS, withPool,
+}
+
+func withoutWorkers(w *clusterAPI) { w.addCluster("demo") }
+
+// withPool and withDeployment leave room for a second group, which a user may add.
+func withPool(w *clusterAPI) {
+	c := w.addCluster("demo")
+	c.groups = []*group{w.drawPool(c, "mp-0", w.oneIn(5)), w.drawPool(c, "mp-1", w.oneIn(5))}
+	c.groups[0].exists, c.groups[1].replicas = true, 1
+}
+
+func withDeployment(w *clusterAPI) {
+	c := w.addCluster("demo")
+	c.groups = []*group{w.drawDeployment(c, "md-0"), w.drawDeployment(c, "md-1")}
+	c.groups[0].exists = true
+}
+
+func withExternalPool(w *clusterAPI) {
+	c := w.addCluster("demo")
+	c.groups = []*group{w.drawPool(c, "mp-0", false)}
+	c.groups[0].exists, c.groups[0].external = true, true
+}
+
+func withAutoscaler(w *clusterAPI) {
+	withExternalPool(w)
+	w.autoscaled = w.clusters[0].groups[0]
+	w.autoscaled.replicas = oneOf(w.generator, 2, 3, 3)
+}
+
+func withAKS(w *clusterAPI) {
+	c := &cluster{name: "demo", aks: true, shared: w.oneIn(3), location: usualLocation}
+	c.groups = []*group{
+		{kind: agentPool, cluster: c, name: "pool0", replicas: 1, exists: true, essential: true},
+		{kind: agentPool, cluster: c, name: "pool1", replicas: 1, exists: w.oneIn(2), options: "MODE=User"},
+	}
+	w.clusters = []*cluster{c}
+}
+
+func withTwoClusters(w *clusterAPI) {
+	for _, name := range []string{"demo", "second"} {
+		c := w.addCluster(name)
+		c.groups = []*group{w.drawPool(c, "mp-0", false)}
+		c.groups[0].exists, c.groups[0].replicas = true, 1
+	}
+}
 
 const (
-	pool groupKind = iota
-	deployment
-	agentPool
+	usualLocation = "eastus"
+	// zonelessLocation has machines go into availability sets.
+	zonelessLocation = "westus"
 )
 
-// A group is a pool or a deployment.
-type group struct {
-	kind    groupKind
-	cluster *cluster
-	name    string // within its cluster
-	options string // of its manifest
-
-	exists   bool
-	replicas int
-	spot     bool
-	flexible bool
-	// external means that its size is managed from outside.
-	external bool
-	// essential means that its cluster cannot do without it.
-	essential bool
-}
-
-// String returns the name of the group's objects.
-func (p *group) String() string { return p.cluster.name + "-" + p.name }
-
-func (p *group) object() string {
-	if p.kind == deployment {
-		return "machinedeployment/" + p.String()
+func (w *clusterAPI) addCluster(name string) *cluster {
+	c := &cluster{name: name, shared: w.oneIn(3), location: usualLocation, network: w.drawNetwork()}
+	if w.oneIn(5) {
+		c.location = zonelessLocation
 	}
-	return "machinepool/" + p.String()
-}
-
-// machines returns the target that selects the group's virtual machines.
-func (p *group) machines() string {
-	switch {
-	case p.kind == agentPool:
-		return "virtualMachineScaleSets/aks-" + p.name + "-*/virtualMachines"
-	case p.kind == deployment || p.flexible:
-		return "virtualMachines/" + p.String() + "*"
-	default:
-		return "virtualMachineScaleSets/" + p.String() + "/virtualMachines"
-	}
+	w.clusters = append(w.clusters, c)
+	return c
 }
 
 func (w *clusterAPI) open() {
 	w.patch = 1
-	w.traffic = []string{"resourceGroups", "virtualMachineScaleSets", "virtualMachineScaleSets/*/virtualMachines", "virtualMachines"}
-	w.clusters = []*cluster{w.drawCluster("demo")}
-	if w.oneIn(12) {
-		w.clusters = append(w.clusters, w.drawCluster("second"))
-	}
-	if first := w.clusters[0].groups[0]; first.kind == pool && !first.flexible && w.IntN(5) < 2 {
-		if first.external = true; !w.oneIn(4) {
-			w.autoscaled, first.replicas = first, w.between(3, 4)
-		}
-	}
+	flavours[w.seed%uint64(len(flavours))](w)
 	w.aimFaults()
 	for _, c := range w.clusters {
+		if c.shared {
+			w.add("outside put resourceGroups/%s-shared '{location: %s}'", c.name, c.location)
+		}
+		w.prepareNetwork(c)
 		w.applyCluster(c)
 	}
 }
 
-// aimFaults spares the stand-ins for kubeadm and the kubelets: a bug there would
-// say nothing of the provider.
+// aimFaults spares Cluster API and the stand-ins for kubeadm and the kubelets: a bug
+// there would say nothing of the provider.
 func (w *clusterAPI) aimFaults() {
 	provider, aso := "provider"+w.suffix, "aso"+w.suffix
+	first := w.clusters[0]
 	w.processes = []string{provider, provider, provider, aso}
-	if w.clusters[0].aks {
-		w.processes = append(w.processes, aso, aso)
-	}
-	if w.autoscalerRunning {
-		w.processes = append(w.processes, "autoscaler", "autoscaler")
-	}
-}
-
-func (w *clusterAPI) drawCluster(name string) *cluster {
-	c := &cluster{name: name, aks: w.oneIn(7)}
-	if w.oneIn(4) {
-		w.add("outside put resourceGroups/%s-shared '{location: eastus}'", name)
-		c.options = fmt.Sprintf("GROUP=%s-shared ", name)
-	}
-	if c.aks {
-		c.groups = []*group{
-			{kind: agentPool, cluster: c, name: "pool0", replicas: 1, exists: true, essential: true},
-			{kind: agentPool, cluster: c, name: "pool1", replicas: 1, exists: w.oneIn(2), options: "MODE=User"},
+	w.traffic = []string{"virtualMachineScaleSets", "virtualMachineScaleSets/*/virtualMachines"}
+	switch {
+	case first.aks:
+		w.processes = []string{provider, aso, aso}
+		w.traffic = []string{"managedClusters", "managedClusters/*/agentPools", "virtualNetworks"}
+	case len(first.groups) == 0:
+		w.processes = []string{provider, aso}
+		w.traffic = []string{
+			"networkSecurityGroups", "routeTables", "publicIPAddresses", "natGateways", "loadBalancers", "virtualNetworks",
+			"virtualNetworks/*/subnets",
 		}
-		return c
+	case first.groups[0].kind == deployment:
+		w.traffic = []string{"virtualMachines/*-md-*", "virtualMachines/*-md-*", "networkInterfaces"}
+	case first.groups[0].flexible:
+		w.traffic = []string{"virtualMachineScaleSets", "virtualMachines/*-mp-*"}
 	}
-	c.options += oneOf(w.generator, "", "", "", "", "", "", "", "", "CONTROL_PLANES=3", "BASTION='{azureBastion: {}}'",
-		"NETWORK='{apiServerLB: {type: Internal}, controlPlaneOutboundLB: {}, nodeOutboundLB: {}}'",
-		`NETWORK='{vnet: {cidrBlocks: [10.0.0.0/8, "fd00:1::/56"]}, subnets: [`+
-			`{role: control-plane, cidrBlocks: [10.0.0.0/16, "fd00:1::/64"]}, {role: node, cidrBlocks: [10.1.0.0/16, "fd00:1:0:1::/64"]}]}'`)
-	c.groups = []*group{
-		w.drawPool(c, "mp-0"), w.drawPool(c, "mp-1"),
-		{kind: deployment, cluster: c, name: "md-0", replicas: w.between(1, 2), exists: w.oneIn(4)},
-	}
-	c.groups[0].exists = true
-	return c
-}
-
-func (w *clusterAPI) drawPool(c *cluster, name string) *group {
-	p := &group{cluster: c, name: name, replicas: w.between(1, 3), exists: w.oneIn(8), spot: w.oneIn(4), flexible: w.oneIn(6)}
-	p.options = oneOf(w.generator, "", "", "DELETE_POLICY=Newest ", "DELETE_POLICY=Random ") +
-		oneOf(w.generator, "", "", "MAX_SURGE=0 MAX_UNAVAILABLE=1 ", "MAX_SURGE=2 MAX_UNAVAILABLE=1 ")
-	if w.oneIn(5) && !p.flexible { // Azure refuses a flexible set such an identity
-		p.options += "IDENTITY=SystemAssigned "
-	}
-	if p.spot {
-		p.options += oneOf(w.generator, "SPOT={} ", "SPOT='{evictionPolicy: Delete}' ")
-	}
-	if p.flexible {
-		p.options += "MODE=Flexible"
-	}
-	return p
 }
 
 func (w *clusterAPI) applyCluster(c *cluster) {
 	w.maybeFault()
-	manifest := "cluster.yaml"
-	if c.aks {
-		manifest, c.upgraded = "aks.yaml", false
+	w.maybeSweep()
+	options := c.nameVariable() + " " + c.locationVariable()
+	if c.shared {
+		options += fmt.Sprintf(" GROUP=%s-shared", c.name)
 	}
-	w.add("apply %s %s %s", manifest, c.variable(), c.options)
+	if c.upgraded = false; c.aks {
+		w.add("apply aks.yaml %s", options)
+	} else {
+		w.add("apply cluster.yaml %s %s", options, c.networkVariables())
+	}
 	for _, p := range c.groups {
 		if p.exists {
 			w.applyGroup(p)
@@ -160,31 +155,29 @@ func (w *clusterAPI) applyCluster(c *cluster) {
 	}
 }
 
-func (c *cluster) variable() string {
-	if c.name == "demo" { // the library's default
+// nameVariable and locationVariable leave out the library's defaults.
+func (c *cluster) nameVariable() string {
+	if c.name == "demo" {
 		return ""
 	}
 	return "CLUSTER=" + c.name
 }
 
-func (w *clusterAPI) applyGroup(p *group) {
-	manifest := [...]string{pool: "pool.yaml POOL", deployment: "deployment.yaml DEPLOYMENT", agentPool: "aks-pool.yaml POOL"}[p.kind]
-	w.add("apply %s=%s %s WORKERS=%d %s", manifest, p.name, p.cluster.variable(), p.replicas, p.options)
-	if p.exists = true; p.external {
-		w.add("annotate %s cluster.x-k8s.io/replicas-managed-by=cluster-autoscaler", p.object())
+func (c *cluster) locationVariable() string {
+	if c.location == usualLocation {
+		return ""
 	}
+	return "LOCATION=" + c.location
 }
 
-// rest does not wait for readiness, because something may rightly wait for a person.
-func (w *clusterAPI) rest() {
-	w.add("try settle within=20m")
+// rested starts the autoscaler once there is a scale set for it.
+func (w *clusterAPI) rested() {
 	if p := w.autoscaled; p != nil && p.exists && !w.autoscalerRunning {
-		const fastDelete = "enableFastDeleteOnFailedProvisioning=true"
-		w.add("try autoscaler start %d:6:%s %s %s", oneOf(w.generator, 1, max(p.replicas-1, 1)), p,
-			oneOf(w.generator, "", "vmssCacheTTL=600", "vmssCacheTTL=600 enableVMSSEtag=true"),
-			oneOf(w.generator, "", "enableForceDelete=true", fastDelete, fastDelete))
+		w.add("try autoscaler start %d:5:%s %s %s %s", oneOf(w.generator, 1, p.replicas-1), p,
+			oneOf(w.generator, "", "vmssCacheTTL=600", "vmssCacheTTL=600", "vmssCacheTTL=600 enableVMSSEtag=true"),
+			oneOf(w.generator, "", "", "enableForceDelete=true", "strictCacheUpdates=true"),
+			w.mostly("enableFastDeleteOnFailedProvisioning=true"))
 		w.autoscalerRunning = true
-		w.aimFaults()
 	}
 }
 

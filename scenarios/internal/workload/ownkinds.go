@@ -134,9 +134,12 @@ func (s *sample) needs(other *sample) bool {
 }
 
 // open has nothing to make, since the samples have just been applied.
-func (w *ownKinds) open() { w.maybeFault() }
+func (w *ownKinds) open() {
+	w.maybeFault()
+	w.maybeSweep()
+}
 
-func (w *ownKinds) rest() { w.add("try settle within=20m") }
+func (w *ownKinds) rested() {}
 
 func (w *ownKinds) close() {
 	for _, s := range slices.Backward(w.samples) {
@@ -144,26 +147,34 @@ func (w *ownKinds) close() {
 	}
 }
 
-func (w *ownKinds) actions() []action {
-	exists := func(s *sample) bool { return s.exists }
-	edited := func(s *sample) []*field {
-		return slices.DeleteFunc(slices.Clone(s.fields), func(f *field) bool { return f.current == f.original })
-	}
+func exists(s *sample) bool     { return s.exists }
+func isMissing(s *sample) bool  { return !s.exists }
+func isEditable(s *sample) bool { return s.exists && len(s.fields) > 0 }
+
+func (w *ownKinds) mainstays() []action {
 	return []action{
 		w.onSample(3, exists, func(s *sample) { // delete, and make again
 			w.delete(s)
 			w.maybeFault()
 			w.create(s)
 		}),
-		w.onSample(4, func(s *sample) bool { return !s.exists }, w.create),
+		w.onSample(2, isMissing, w.create),
+		w.onSample(6, isEditable, w.edit),
+	}
+}
+
+func (w *ownKinds) actions() []action {
+	edited := func(s *sample) []*field {
+		return slices.DeleteFunc(slices.Clone(s.fields), func(f *field) bool { return f.current == f.original })
+	}
+	return []action{
 		w.onSample(2, exists, w.delete),
-		w.onSample(4, func(s *sample) bool { return !s.exists }, func(s *sample) { // a change of mind
+		w.onSample(4, isMissing, func(s *sample) { // a change of mind
 			w.create(s)
 			w.moment()
 			w.delete(s)
 		}),
-		w.onSample(6, func(s *sample) bool { return s.exists && len(s.fields) > 0 }, w.edit),
-		w.onSample(3, func(s *sample) bool { return s.exists && len(s.fields) > 0 }, func(s *sample) { // twice in a row
+		w.onSample(3, isEditable, func(s *sample) { // twice in a row
 			w.edit(s)
 			w.moment()
 			w.edit(s)
@@ -174,7 +185,6 @@ func (w *ownKinds) actions() []action {
 		}),
 		w.onSample(1, exists, func(s *sample) { w.add("try annotate %s touched=%d", s.selector(), len(w.file.Lines)) }),
 		{1, nil, func() { w.add("try restart %s", oneOf(w.generator, w.processes...)) }},
-		w.waitAnHour(1),
 	}
 }
 
@@ -202,11 +212,9 @@ func (w *ownKinds) create(s *sample) {
 	name := fmt.Sprintf("%s-%d.yaml", strings.ToLower(s.GetKind()), slices.Index(w.samples, s)+1)
 	// An object that is applied while its namesake is being deleted goes with it.
 	w.add("await %s count=0", s.selector())
-	if _, attached := w.file.Attachment(name); !attached {
-		manifest, _ := yaml.Marshal(s.Object)                            // it was read from JSON
-		manifest = bytes.ReplaceAll(manifest, []byte("$"), []byte("$$")) // it has no variables
-		w.file.Files = append(w.file.Files, script.Attachment{Name: name, Data: manifest})
-	}
+	manifest, _ := yaml.Marshal(s.Object)                            // it was read from JSON
+	manifest = bytes.ReplaceAll(manifest, []byte("$"), []byte("$$")) // it has no variables
+	w.attach(script.Attachment{Name: name, Data: manifest})
 	w.add("try apply %s", name)
 }
 

@@ -39,9 +39,11 @@ type Own struct {
 type world interface {
 	// open brings the world into being, and does not wait for it.
 	open()
+	// mainstays are the actions that every seed has, and actions those of which it has half.
+	mainstays() []action
 	actions() []action
-	// rest waits until what was asked for has been done.
-	rest()
+	// rested is called each time that the world has come to rest.
+	rested()
 	// close deletes everything.
 	close()
 }
@@ -56,6 +58,7 @@ type action struct {
 
 type generator struct {
 	*rand.Rand
+	seed uint64
 	file script.File
 
 	// processes are the patterns of those that faults are aimed at. One that is
@@ -64,45 +67,67 @@ type generator struct {
 	// traffic lists the types of Azure resource that faults may name. With none,
 	// they name no type.
 	traffic []string
-	faults  []recipe
-	actions []action
+
+	faults, quirks []recipe
+	maySweep       bool
+	actions        []action
 }
 
 // Generate returns the script of a seed. It depends on nothing but its arguments.
 func Generate(seed uint64, o Options) (*script.File, error) {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), seed: seed}
 	var w world = &clusterAPI{generator: g}
+	episodes, twinOdds := oneOf(g, 2, 2, 2, 3), 10
 	if o.Own != nil {
 		var err error
 		if w, err = newOwnKinds(g, o.Own); err != nil {
 			return nil, err
 		}
+		// These runs cost little, and no model of their kinds says how they should end.
+		episodes, twinOdds = g.between(2, 5), 2
 	}
 	g.chooseFaults(o.Faults)
 	g.add("explored")
 	w.open()
-	g.actions = subset(g, w.actions())
-	if !g.oneIn(4) { // else the first actions land while the world is coming up
-		w.rest()
-	}
-	for range g.between(2, 4) {
-		g.episode()
-		w.rest()
-	}
-	// What is left shows a leak only once its objects are gone, but only what stays
-	// can be compared with the twin.
-	if len(g.faults) == 0 || g.oneIn(2) {
-		g.maybeFault()
-		w.close()
+	g.actions = append(w.mainstays(), slices.DeleteFunc(w.actions(), func(action) bool { return g.oneIn(2) })...)
+	if g.oneIn(5) { // the first actions land while the world is coming up
+		g.add("try await operation count=%d within=10m", g.between(1, 16))
 	} else {
+		g.rest(w)
+	}
+	waitBefore := g.IntN(3 * episodes) // so a third of the runs wait
+	for i := range episodes {
+		if i == waitBefore {
+			g.add("advance %s", oneOf(g, "25m", "25m", "1h")) // resyncs pass, and tokens expire
+		}
+		g.episode()
+		g.rest(w)
+	}
+	if len(g.faults)+len(g.quirks) > 0 && g.oneIn(twinOdds) {
 		g.add("twin")
 	}
+	// What is left shows a leak only once its objects are gone.
+	if g.oneIn(5) {
+		g.act(w.mainstays())
+		g.moment()
+	}
+	g.maybeFault()
+	g.maybeSweep()
+	w.close()
+	g.add("rest")
 	return &g.file, nil
+}
+
+// rest ends an episode: its faults stop, and the invariants judge what has come of it.
+func (g *generator) rest(w world) {
+	g.add("rest")
+	w.rested()
 }
 
 // episode is a few actions, each of which may land inside the one before.
 func (g *generator) episode() {
-	for i := range g.between(1, 3) {
+	g.addQuirks()
+	for i := range oneOf(g, 1, 1, 1, 2, 2, 3) {
 		if i > 0 {
 			g.moment()
 		}
@@ -129,7 +154,7 @@ func (g *generator) moment() {
 	case 2:
 		g.add("advance %v", g.seconds(45, 90, 150))
 	case 3: // between a read and the write that follows from it
-		g.add("try await arm GET caller=%s count=%d within=1m", oneOf(g, g.processes...), g.between(1, 4))
+		g.add("try await arm GET count=%d within=1m", g.between(1, 4))
 	case 4: // before anyone has heard that an operation is over
 		g.add("try await operation status=* within=5m")
 	default: // inside an operation
@@ -140,16 +165,6 @@ func (g *generator) moment() {
 	}
 }
 
-// waitAnHour is the action that lets resyncs pass and tokens expire. A second wait
-// would cost as much, and show little more.
-func (g *generator) waitAnHour(weight int) action {
-	waited := false
-	return action{weight, func() bool { return !waited }, func() {
-		waited = true
-		g.add("advance 1h")
-	}}
-}
-
 // add appends a command. Words that come from the user must go through [script.Join].
 func (g *generator) add(format string, args ...any) {
 	line, err := script.ParseLine(fmt.Sprintf(format, args...))
@@ -158,6 +173,16 @@ func (g *generator) add(format string, args ...any) {
 	}
 	g.file.Lines = append(g.file.Lines, line)
 }
+
+// attach adds a manifest to the script, unless it has one of that name.
+func (g *generator) attach(file script.Attachment) {
+	if _, attached := g.file.Attachment(file.Name); !attached {
+		g.file.Files = append(g.file.Files, file)
+	}
+}
+
+// mostly returns text three times in four, and otherwise nothing.
+func (g *generator) mostly(text string) string { return oneOf(g, text, text, text, "") }
 
 func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
 
@@ -179,9 +204,4 @@ func weighted[T any](g *generator, items []T, weight func(T) int) (chosen T) {
 		}
 	}
 	return chosen
-}
-
-// subset keeps each action with even odds, and always the first, which is the world's plainest.
-func subset(g *generator, actions []action) []action {
-	return append(actions[:1:1], slices.DeleteFunc(actions[1:], func(action) bool { return g.oneIn(2) })...)
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/azsim/azsim/internal/faultspec"
 	"github.com/azsim/azsim/internal/script"
 )
 
@@ -73,14 +74,15 @@ func linesOf(t *testing.T, o Options) (seeds [][]string) {
 }
 
 func TestEveryActionAndFaultIsDrawn(t *testing.T) {
-	text := strings.Join(slices.Concat(linesOf(t, Options{})...), "\n")
+	text := strings.Join(slices.Concat(linesOf(t, Options{})...), " \n")
 	want := []string{
 		"aks.yaml", "CLUSTER=second", "MODE=Flexible", "scale machinepool", "version:", "vmSize", "additionalTags", "delete-machine",
 		"paused: true", "\nmove", "delete machine/", "delete machinepool", "await gone", "advance 1h", "restart", "twin",
 		"outside delete", "outside evict", "outside tag", "outside patch", "powerOff", "autoscaler increase", "autoscaler cleanup",
+		"budget.yaml", "delete.hook", "delete node", "peerings: null", "bastionSpec", "securityRules", "per=request", "at=end",
 	}
-	for _, r := range recipes {
-		want = append(want, "fault "+r.kind+" ")
+	for _, kind := range faultspec.Names() {
+		want = append(want, "fault "+kind+" ")
 	}
 	for _, part := range want {
 		if !strings.Contains(text, part) {

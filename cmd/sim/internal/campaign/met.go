@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -87,8 +88,11 @@ var (
 	patchKey = regexp.MustCompile(`\{\s*"?(\w+)"?\s*:`)
 )
 
+// longWait lets resyncs pass, and so is an action.
+const longWait = 10 * time.Minute
+
 // actionOf names what a line does, less names and numbers: "scale machinepool". It
-// returns "" for a line that only waits, looks or injects a fault.
+// returns "" for a line that only waits a little, looks or injects a fault.
 func actionOf(text string) string {
 	line, err := script.ParseLine(prefixes.ReplaceAllString(text, ""))
 	if err != nil {
@@ -104,6 +108,11 @@ func actionOf(text string) string {
 	switch line.Verb {
 	case "apply":
 		return line.Verb + " " + path.Base(line.Args[0])
+	case "advance":
+		if d, err := time.ParseDuration(first); err == nil && d >= longWait {
+			return line.Verb + " " + first
+		}
+		return ""
 	case "scale", "annotate", "label", "delete", "crash", "restart", "autoscaler", "outside":
 		return line.Verb + " " + first
 	case "patch":

@@ -58,8 +58,10 @@ func Standing(w *harness.World, azure *inventory.Inventory, options Options) []h
 		noWriteLoop(r),
 		noLostUpdate(w, r),
 		settledIsQuiet(r),
+		stableOrder(r),
 		AtRest("converges", r.Model.Unfinished),
 		AtRest("no-leaks", r.Model.Leaks),
+		AtRest("edits-reach-azure", r.lostEdits),
 		AtRest("ready-means-exists", r.falseClaims),
 		AtRest("failure-is-handled", r.ignoredFailures),
 	}
@@ -114,9 +116,14 @@ func (r *run) observe(e trace.Event) {
 	if r.isCause(e) {
 		r.causes, r.lastCause = r.causes+1, e.At
 	}
-	_, isProcess := r.judged[e.Actor]
-	r.objects.observe(e, isProcess)
+	r.objects.observe(e, r.isProcess(e.Actor))
 	r.resources.observe(e, r.judged[e.Actor])
+}
+
+// isProcess counts the stand-ins too.
+func (r *run) isProcess(actor string) bool {
+	_, started := r.judged[actor]
+	return started
 }
 
 func (r *run) isCause(e trace.Event) bool {

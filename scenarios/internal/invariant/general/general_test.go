@@ -132,10 +132,13 @@ func TestTwin(t *testing.T) {
 				act(p)
 			}
 			p.wait(time.Minute)
-			e = TakeEnd(p.World, p.inventory)
+			e = TakeEnd(p.World, p.inventory, nil)
 		}}})
 		return e
 	}
+	second := func(p *fixture) { p.send("PUT", table+"2", located) }
+	third := func(p *fixture) { p.send("PUT", table+"3", located) }
+	remove := func(p *fixture) { p.wait(time.Minute); p.outside("DELETE", table+"2", "") }
 	twin, stale := end("blue", "blue", ready), end("blue", "red", ready)
 	for name, test := range map[string]struct {
 		run   *End
@@ -152,11 +155,19 @@ func TestTwin(t *testing.T) {
 			[]*End{end("Succeeded", "x", ready, func(p *fixture) { p.wait(time.Minute); p.send("PUT", table, p.send("GET", table, "")) })},
 			nil,
 		},
-		"better than its twin": {twin, []*End{stale}, nil},
-		"twins that disagree":  {stale, []*End{twin, stale}, nil},
-		"not ready":            {end("blue", "blue", `{"ready":false}`), []*End{twin}, []string{"only without faults, widget/w is ready"}},
+		"better than its twin":    {twin, []*End{stale}, nil},
+		"twins that disagree":     {stale, []*End{twin, stale}, nil},
+		"not ready":               {end("blue", "blue", `{"ready":false}`), []*End{twin}, []string{"only without faults, widget/w is ready"}},
+		"deleted by someone else": {end("blue", "blue", ready, second, remove), []*End{end("blue", "blue", ready, second)}, nil},
+		"one deleted, and another never made": {
+			end("blue", "blue", ready, second, remove), []*End{end("blue", "blue", ready, second, third)},
+			[]string{"Azure has 1 routeTables, but 3 without faults"},
+		},
+		"one deleted, and one too many": {
+			end("blue", "blue", ready, second, third, remove), []*End{twin}, []string{"Azure has 2 routeTables, but 1 without faults"},
+		},
 		"one too many": {
-			end("blue", "blue", ready, func(p *fixture) { p.send("PUT", table+"2", located) }), []*End{twin},
+			end("blue", "blue", ready, second), []*End{twin},
 			[]string{"Azure has 2 routeTables, but 1 without faults"},
 		},
 	} {
@@ -164,8 +175,50 @@ func TestTwin(t *testing.T) {
 			t.Errorf("%s: differences = %q, incomparable = %q; want %q", name, got, test.run.Incomparable, test.want)
 		}
 	}
-	deleted := end("blue", "blue", ready, func(p *fixture) { p.wait(time.Minute); p.outside("DELETE", table, "") })
-	if deleted.ComparableWith(twin) || end("green", "green", ready).ComparableWith(twin) {
-		t.Error("a run that was disturbed, or that asked for something else, is held to its twin")
+	if end("green", "green", ready).ComparableWith(twin) {
+		t.Error("a run that asked for something else is held to its twin")
 	}
+}
+
+func TestStableOrder(t *testing.T) {
+	write := func(actor, field string, lists ...string) func(*fixture) {
+		return func(p *fixture) {
+			for _, list := range lists {
+				if field == "spec" {
+					p.patch(actor, `{"spec":{"ids":[`+list+`]}}`)
+				} else {
+					p.report(`{"ids":[` + list + `]}`)
+				}
+			}
+		}
+	}
+	const ab, ba = `"a","b"`, `"b","a"`
+	check(t, []example{
+		{"its own list", "stable-order", write("operator", "spec", ab, ba)},
+		{"grown", "", write("operator", "spec", ab, `"c",`+ba)},
+		{"the user's list, sorted", "", func(p *fixture) { write("user", "spec", ba)(p); write("operator", "spec", ab)(p) }},
+		{"a status, once", "", write("operator", "status", ab, ba)},
+		{"a status, to and fro", "stable-order", write("operator", "status", ab, ba, ab)},
+	})
+}
+
+func TestEditsReachAzure(t *testing.T) {
+	edit := func(field, status string, sent bool) func(*fixture) {
+		return func(p *fixture) {
+			p.patch("user", fmt.Sprintf(`{"spec":{%q:"red"}}`, field))
+			p.send("PUT", table, `{"location":"eastus","tags":{"costCentre":"red"}}`)
+			p.patch("user", fmt.Sprintf(`{"spec":{%q:"blue"}}`, field))
+			if p.wait(time.Minute); sent {
+				p.send("PUT", table, `{"location":"eastus","tags":{"costCentre":"blue"}}`)
+			}
+			p.report(status)
+		}
+	}
+	const ready = `{"ready":true,"table":"t"}`
+	check(t, []example{
+		{"sent", "", edit("centre", ready, true)},
+		{"lost", "edits-reach-azure", edit("centre", ready, false)},
+		{"refused openly", "", edit("centre", `{"ready":false,"table":"t"}`, false)},
+		{"another field with that value", "", edit("colour", ready, false)},
+	})
 }

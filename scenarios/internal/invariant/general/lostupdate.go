@@ -61,7 +61,7 @@ func (c *copies) step(e trace.Event) error {
 		}
 	case e.Azure != nil && e.Azure.Kind == fakearm.ResourceDeleted:
 		delete(c.held, strings.ToLower(e.Azure.ResourceID))
-	case e.Kind == trace.KindFault && e.Azure != nil, e.Kind == trace.KindAzure && !c.judged[e.Actor]:
+	case e.Kind == trace.KindFault && e.Azure != nil, e.Kind == trace.KindAzure && !c.isProcess(e.Actor):
 		c.outdate(resourceOf(e.Azure.ResourceID), "")
 	case e.Kind != trace.KindARM || !inventory.Accepted(e.ARM):
 	case e.Verb == http.MethodGet:
@@ -75,23 +75,34 @@ func (c *copies) step(e trace.Event) error {
 	return nil
 }
 
-// remember keeps the document in a reply, if it is a resource with an ETag.
+// remember keeps the document in a reply, or each in a list, if it is a resource with an ETag.
 func (c *copies) remember(e trace.Event) {
-	id := strings.ToLower(e.Object)
-	if !c.judged[e.Actor] {
-		return
+	switch {
+	case !c.isProcess(e.Actor):
+	case e.Target().Action != "list":
+		c.keep(e.Actor, e.Object, e.ARM.ReplyBody, e.ARM.ReplyHeader.Get("ETag") != "")
+	default:
+		for _, item := range gjson.GetBytes(e.ARM.ReplyBody, "value").ForEach {
+			if item.Get("etag").Exists() {
+				c.keep(e.Actor, item.Get("id").Str, []byte(item.Raw), true)
+			}
+		}
 	}
-	held := c.held[id][e.Actor]
+}
+
+func (c *copies) keep(process, id string, document []byte, hasETag bool) {
+	id = strings.ToLower(id)
+	held := c.held[id][process]
 	if held == nil {
-		if e.ARM.ReplyHeader.Get("ETag") == "" && !gjson.GetBytes(e.ARM.ReplyBody, "etag").Exists() {
+		if !hasETag && !gjson.GetBytes(document, "etag").Exists() {
 			return
 		}
 		if held = (&heldCopy{}); c.held[id] == nil {
 			c.held[id] = map[string]*heldCopy{}
 		}
-		c.held[id][e.Actor] = held
+		c.held[id][process] = held
 	}
-	held.read, held.since = e.ARM.ReplyBody, nil
+	held.read, held.since = document, nil
 }
 
 // outdate notes that a resource may have changed behind the backs of all but its writer.

@@ -42,6 +42,8 @@ type object struct {
 	wasReady bool
 	// userFinalizers are those that the user put there, which no process will remove.
 	userFinalizers []string
+	// former holds the values that the user has taken out of its spec, by their paths.
+	former map[string][]string
 	// abandoned means that the user took away a process's finalizer.
 	abandoned bool
 }
@@ -59,7 +61,7 @@ func (s *objects) observe(e trace.Event, byProcess bool) {
 		key := objectKey{e.Cluster, e.Kube.GVK.GroupKind(), change.Namespace, change.Name}
 		o := s.live[key]
 		if o == nil {
-			o = &object{objectKey: key, created: e.At, declared: !byProcess}
+			o = &object{objectKey: key, created: e.At, declared: !byProcess, former: map[string][]string{}}
 			s.all, s.live[key] = append(s.all, o), o
 		}
 		switch {
@@ -79,6 +81,12 @@ func (s *objects) observe(e trace.Event, byProcess bool) {
 }
 
 func (o *object) noteUserEdit(change trace.Change, verb string) {
+	spec := leaves.Of(gjson.GetBytes(change.After, "spec"))
+	for path, value := range leaves.Of(gjson.GetBytes(change.Before, "spec")) {
+		if spec[path] != value {
+			o.former[path] = append(o.former[path], value)
+		}
+	}
 	before, after := finalizers(change.Before), finalizers(change.After)
 	for _, name := range after {
 		if !slices.Contains(before, name) && verb != "delete" {

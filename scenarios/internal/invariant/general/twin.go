@@ -1,7 +1,6 @@
 package general
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness"
-	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/scenarios/internal/inventory"
 	"github.com/azsim/azsim/scenarios/internal/leaves"
 )
@@ -28,63 +26,73 @@ type End struct {
 	// Incomparable says why the end depends on timing, or is empty.
 	Incomparable string
 
+	*history
 	// asked holds what the user has asked for: the present value of every field of a
 	// spec that they wrote. Two ends are comparable only if these are equal.
 	asked map[string]string
 	// wanted holds each value that the user has ever written, and whether one of
 	// those fields still has it.
 	wanted map[string]bool
-	facts  map[fact]int
-	// sent holds the fields of resources that a process has written.
-	sent map[string]bool
+	// claims holds what the user's objects say of themselves, each with its object.
+	claims    map[string]string
+	resources []endResource
+	// sentFields holds the fields of resources that a process has written.
+	sentFields map[string]bool
+	// unsteady are the objects whose own resources are not compared.
+	unsteady []*object
+	// givenUp counts the objects with a final failure that something in Azure explains.
+	givenUp int
 }
 
-// A fact is something that is true of an object, or of some number of resources.
+type endResource struct {
+	fakearm.Resource
+	facts []fact
+}
+
+// A fact is something that is true of some number of resources.
 type fact struct {
-	// text reads on from the number of times that the fact holds.
-	text string
+	resourceType string
 	// field and value are set for a fact about a field that holds a value of the user's.
 	field, value string
-	// ofObject is set for a fact about a Kubernetes object, which counts only if it is missing.
-	ofObject bool
+}
+
+// String reads on from the number of times that the fact holds.
+func (f fact) String() string {
+	if f.field == "" {
+		return f.resourceType
+	}
+	return f.field + " = " + f.value
 }
 
 // remarkField matches the fields of a status that hold words for people.
 var remarkField = regexp.MustCompile(`(?i)message|reason|error`)
 
-// TakeEnd looks at a world that has come to rest.
-func TakeEnd(w *harness.World, azure *inventory.Inventory) *End {
-	end := &End{asked: map[string]string{}, wanted: map[string]bool{}, facts: map[fact]int{}, sent: map[string]bool{}}
-	h := replay(w.Trace())
-	end.Incomparable = h.disturbance
-	for _, o := range h.objects.all {
-		written, declared := h.written[o.identity()]
-		switch {
-		case !declared:
-		case o.paused() && !o.gone, o.gone && o.says(keepField, keepValue):
-			end.Incomparable = fmt.Sprint(o, " is paused, or was to leave its resources behind")
-		case !o.gone:
-			end.addObject(o, written)
-		}
-		if !o.gone && o.get("status.failureReason").Str != "" {
-			end.Incomparable = fmt.Sprint(o, " reports a failure that is meant to be final")
-		}
+// TakeEnd looks at a world that has come to rest. Unsteady names the objects, as
+// kind/name, whose resources the world knows to depend on timing.
+func TakeEnd(w *harness.World, azure *inventory.Inventory, unsteady []string) *End {
+	end := &End{
+		history: replay(w.Trace()), asked: map[string]string{}, wanted: map[string]bool{}, claims: map[string]string{},
+		sentFields: map[string]bool{},
 	}
-	for value := range h.values {
-		if !end.wanted[value] {
-			end.wanted[value] = false
+	for value := range end.values {
+		end.wanted[value] = false
+	}
+	for _, o := range end.objects.all {
+		if written, declared := end.written[o.identity()]; declared && !o.gone {
+			end.addObject(o, written)
 		}
 	}
 	for _, resource := range azure.Resources() {
 		// Both may rightly outlast what they were made for.
-		if !azure.MadeHere(resource) || resource.Type == groupType || resource.Type == "roleAssignments" {
-			continue
+		if azure.MadeHere(resource) && resource.Type != groupType && resource.Type != "roleAssignments" {
+			document, _ := azure.Get(w.Context(), resource.ID) // the fake has just listed it
+			end.addResource(resource, document)
 		}
-		end.facts[fact{text: resource.Type}]++
-		document, _ := azure.Get(w.Context(), resource.ID) // the fake has just listed it
-		end.addResource(resource, document, h.sent[strings.ToLower(resource.ID)])
 	}
-	if len(end.facts) == 0 {
+	for _, o := range end.objects.all {
+		end.addExcuse(o, !o.gone && slices.Contains(unsteady, o.String()))
+	}
+	if len(end.resources)+len(end.claims) == 0 {
 		end.Incomparable = "nothing is left"
 	}
 	return end
@@ -99,116 +107,120 @@ func (e *End) addObject(o *object, written map[string]bool) {
 		}
 	}
 	if o.ready() {
-		e.facts[fact{text: o.String() + " is ready", ofObject: true}]++
+		e.claims[o.String()+" is ready"] = o.identity()
 	}
 	for name, value := range o.get("status").ForEach {
 		_, err := time.Parse(time.RFC3339, value.Str)
 		if value.Str != "" && err != nil && !pastField.MatchString(name.Str) && !remarkField.MatchString(name.Str) {
-			e.facts[fact{text: fmt.Sprintf("%s has a status.%s", o, name.Str), ofObject: true}]++
+			e.claims[fmt.Sprintf("%s has a status.%s", o, name.Str)] = o.identity()
 		}
 	}
 }
 
 // addResource keeps the fields that hold a value of the user's. It keeps those that
 // no process sent too, since the other run may have sent back what Azure filled in.
-func (e *End) addResource(resource fakearm.Resource, document []byte, sent map[string]bool) {
+func (e *End) addResource(resource fakearm.Resource, document []byte) {
+	facts := []fact{{resourceType: resource.Type}}
 	for path, value := range leaves.Of(gjson.ParseBytes(document)) {
-		shape := leaves.Shape(path)
 		if _, users := e.wanted[value]; users {
+			shape := leaves.Shape(path)
 			field := resource.Type + " with " + shape
-			e.sent[field] = e.sent[field] || sent[shape] || strings.HasPrefix(shape, "tags.")
-			e.facts[fact{text: field + " = " + value, field: field, value: value}]++
+			e.sentFields[field] = e.sentFields[field] || e.sent[strings.ToLower(resource.ID)][shape] || strings.HasPrefix(shape, "tags.")
+			facts = append(facts, fact{resource.Type, field, value})
 		}
+	}
+	e.resources = append(e.resources, endResource{resource, facts})
+}
+
+// addExcuse notes what an object keeps from being compared, if anything.
+func (e *End) addExcuse(o *object, unsteady bool) {
+	_, declared := e.written[o.identity()]
+	switch {
+	case unsteady:
+		e.unsteady = append(e.unsteady, o)
+	case declared && (o.paused() && !o.gone || o.gone && o.says(keepField, keepValue)):
+		e.unsteady = append(e.unsteady, o)
+		if !slices.ContainsFunc(e.resources, o.covers) { // there is no telling which are its own
+			e.Incomparable = fmt.Sprint(o, " is paused, or was to leave its resources behind")
+		}
+	case !o.gone && o.get("status.failureReason").Str != "" && e.setBack:
+		e.upset[o.identity()] = true
+		e.givenUp++
 	}
 }
 
-// ComparableWith reports whether two runs were left alone and asked for the same.
+// covers reports whether an object names a resource or its parent, or lends it its name.
+func (o *object) covers(r endResource) bool {
+	root, _, _ := strings.Cut(r.Name, "/")
+	return o.mentions(root) || strings.HasPrefix(root, o.name+"-") || strings.HasPrefix(root, o.name+"_") ||
+		strings.Contains(strings.ToLower(string(o.stored)), "/"+strings.ToLower(root)+"/virtualmachines/")
+}
+
+// ComparableWith reports whether two runs asked for the same, and can be compared.
 func (e *End) ComparableWith(twin *End) bool {
 	return twin != nil && e.Incomparable == "" && twin.Incomparable == "" && maps.Equal(e.asked, twin.asked)
 }
 
 // Differences lists where a run has ended worse than its twins, which must be
-// comparable with it. A fact on which the twins disagree is passed over.
+// comparable with it. It passes over what the twins disagree on.
 func (e *End) Differences(twins ...*End) (found []string) {
-	facts := maps.Clone(e.facts)
-	maps.Copy(facts, twins[0].facts)
+	unsteady := slices.Clone(e.unsteady)
+	for _, twin := range twins {
+		unsteady = append(unsteady, twin.unsteady...)
+	}
+	for claim, owner := range twins[0].claims {
+		excused := e.upset[owner] || slices.ContainsFunc(unsteady, func(o *object) bool { return o.identity() == owner })
+		if e.claims[claim] == "" && !excused && !slices.ContainsFunc(twins, func(twin *End) bool { return twin.claims[claim] == "" }) {
+			found = append(found, "only without faults, "+claim)
+		}
+	}
+
+	own, theirs := e.count(unsteady), make([]map[fact]int, len(twins))
+	for i, twin := range twins {
+		theirs[i] = twin.count(unsteady)
+	}
+	facts := maps.Clone(own)
+	maps.Copy(facts, theirs[0])
 	for f := range facts {
-		here, there := e.facts[f], twins[0].facts[f]
-		switch {
-		case here == there, slices.ContainsFunc(twins, func(twin *End) bool { return twin.facts[f] != there }):
-		case f.ofObject && here < there:
-			found = append(found, "only without faults, "+f.text)
-		case f.ofObject, f.field != "" && !e.canCompare(f, twins[0]):
-		// To have more of a wanted value than the twin, or less of one that is no longer wanted, is no harm.
-		case f.value == "" || e.wanted[f.value] == (here < there):
-			found = append(found, fmt.Sprintf("Azure has %d %s, but %d without faults", here, f.text, there))
+		here, there := own[f], theirs[0][f]
+		agreed := !slices.ContainsFunc(theirs, func(counts map[fact]int) bool { return counts[f] != there })
+		if here != there && agreed && e.isWorse(f, here-there, twins[0]) {
+			found = append(found, fmt.Sprintf("Azure has %d %s, but %d without faults", here, f, there))
 		}
 	}
 	slices.Sort(found)
 	return found
 }
 
-// canCompare reports whether a process wrote a fact's field in either run, and the user its value in both.
-func (e *End) canCompare(f fact, twin *End) bool {
+// count counts the facts about the resources that none of some objects covers.
+func (e *End) count(unsteady []*object) map[fact]int {
+	counts := map[fact]int{}
+	for _, r := range e.resources {
+		if !slices.ContainsFunc(unsteady, func(o *object) bool { return o.covers(r) }) {
+			for _, f := range r.facts {
+				counts[f]++
+			}
+		}
+	}
+	return counts
+}
+
+// isWorse reports whether it is a harm, and one that nothing explains, that a fact holds so
+// many more times than in the twin. Each resource that someone else deleted explains one
+// missing of its type. Each that they touched in any way explains the fields of one.
+func (e *End) isWorse(f fact, surplus int, twin *End) bool {
+	kind := f.resourceType
+	if f.field == "" {
+		return -surplus > len(e.lost[kind])+e.givenUp || surplus > len(twin.lost[kind])+twin.givenUp
+	}
+	touched := len(e.touched[kind]) + len(twin.touched[kind]) + e.givenUp + twin.givenUp
+	if max(surplus, -surplus) <= touched || touched > 0 && strings.Contains(f.field, "[]") {
+		return false
+	}
 	_, here := e.wanted[f.value]
 	_, there := twin.wanted[f.value]
-	return here && there && (e.sent[f.field] || twin.sent[f.field])
+	// What is set only at creation depends on whether an edit came first.
+	settled := twin.updated[kind] || !e.edited[f.value]
+	// To have more of a wanted value than the twin, or less of one that is no longer wanted, is no harm.
+	return here && there && settled && (e.sentFields[f.field] || twin.sentFields[f.field]) && e.wanted[f.value] == (surplus < 0)
 }
-
-// history is what an [End] needs of a trace.
-type history struct {
-	objects *objects
-	// written holds the paths that the user wrote in the spec of each object that they made.
-	written map[string]map[string]bool
-	values  map[string]bool // that the user wrote anywhere
-	// sent holds the shapes of the paths that the processes wrote, by ID in lower case.
-	sent        map[string]map[string]bool
-	disturbance string
-}
-
-func replay(events []trace.Event) *history {
-	h := &history{
-		objects: newObjects(), written: map[string]map[string]bool{}, values: map[string]bool{}, sent: map[string]map[string]bool{},
-	}
-	processes, made := map[string]bool{}, map[string]bool{}
-	for _, e := range events {
-		h.objects.observe(e, processes[e.Actor])
-		switch {
-		case IsStart(e):
-			processes[e.Actor] = true
-		case e.Kind == trace.KindKube && e.Actor == userName:
-			h.addUserWrite(e)
-		case ChangesAzure(e):
-			id := resourceOf(e.Target().ID)
-			if h.sent[id] == nil {
-				h.sent[id] = map[string]bool{}
-			}
-			for path := range leaves.Of(gjson.ParseBytes(e.ARM.Body)) {
-				h.sent[id][leaves.Shape(path)] = true
-			}
-		case e.Kind == trace.KindAzure && processes[e.Actor]:
-			made[e.Azure.ResourceID] = true
-		case e.Kind == trace.KindAzure && made[e.Azure.ResourceID]:
-			h.disturbance = cmp.Or(h.disturbance, "someone else changed Azure: "+e.Detail)
-		}
-	}
-	return h
-}
-
-func (h *history) addUserWrite(e trace.Event) {
-	for _, change := range e.Kube.Changes {
-		name := objectKey{kind: e.Kube.GVK.GroupKind(), namespace: change.Namespace, name: change.Name}.identity()
-		if change.Before == nil {
-			h.written[name] = map[string]bool{}
-		}
-		before := leaves.Of(gjson.GetBytes(change.Before, "spec"))
-		for path, value := range leaves.Of(gjson.GetBytes(change.After, "spec")) {
-			if before[path] != value && h.written[name] != nil {
-				h.written[name][path], h.values[value] = true, true
-			}
-		}
-	}
-}
-
-// identity identifies an object in whichever cluster it is, since a move may carry it to another.
-func (k objectKey) identity() string { return k.kind.String() + " " + k.namespace + "/" + k.name }

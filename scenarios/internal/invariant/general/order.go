@@ -1,0 +1,67 @@
+package general
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/harness/trace"
+)
+
+// stableOrder: a process does not rewrite a list only to reorder it, as one does that
+// copies the order of Azure's lists or of a map. To sort a list once is no offence. So a
+// list in a spec counts once a process has written it, and one in a status, which only
+// processes write, once it has been reordered before.
+func stableOrder(r *run) harness.Invariant {
+	type list struct {
+		objectKey
+		path string
+	}
+	counts := map[list]bool{}
+
+	return harness.Invariant{Name: "stable-order", Step: func(e trace.Event) (err error) {
+		if e.Kind != trace.KindKube || !r.judged[e.Actor] {
+			return nil
+		}
+		for _, change := range e.Kube.Changes {
+			key := objectKey{e.Cluster, e.Kube.GVK.GroupKind(), change.Namespace, change.Name}
+			for _, part := range []string{"spec", "status"} {
+				changedLists(part, gjson.GetBytes(change.Before, part), gjson.GetBytes(change.After, part), func(path string, reordered bool) {
+					if reordered && counts[list{key, path}] {
+						err = fmt.Errorf("%s rewrote the %s of %s/%s with the same items in another order",
+							e.Actor, path, strings.ToLower(key.kind.Kind), key.name)
+					}
+					if reordered || part == "spec" {
+						counts[list{key, path}] = true
+					}
+				})
+			}
+		}
+		return err
+	}}
+}
+
+// changedLists visits each outermost list that differs between two versions of a document.
+func changedLists(path string, before, after gjson.Result, visit func(path string, reordered bool)) {
+	switch {
+	case before.Raw == after.Raw:
+	case after.IsObject():
+		earlier := before.Map()
+		for name, field := range after.ForEach {
+			changedLists(path+"."+name.Str, earlier[name.Str], field, visit)
+		}
+	case after.IsArray():
+		visit(path, len(before.Raw) == len(after.Raw) && slices.Equal(sortedItems(before), sortedItems(after)))
+	}
+}
+
+func sortedItems(list gjson.Result) (items []string) {
+	for _, item := range list.ForEach {
+		items = append(items, item.Raw)
+	}
+	slices.Sort(items)
+	return items
+}
