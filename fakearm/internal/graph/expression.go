@@ -63,7 +63,7 @@ func text(value any) string {
 
 func (p *parser) expression() expression {
 	left := p.conjunction()
-	if !p.take("or") {
+	if !p.Take("or") {
 		return left
 	}
 	right := p.expression()
@@ -72,7 +72,7 @@ func (p *parser) expression() expression {
 
 func (p *parser) conjunction() expression {
 	left := p.comparison()
-	if !p.take("and") {
+	if !p.Take("and") {
 		return left
 	}
 	right := p.conjunction()
@@ -81,10 +81,10 @@ func (p *parser) conjunction() expression {
 
 func (p *parser) comparison() expression {
 	left := p.operand()
-	if len(p.tokens) == 0 {
+	if len(p.Rest) == 0 {
 		return left
 	}
-	operator, negated := strings.CutPrefix(p.tokens[0], "!")
+	operator, negated := strings.CutPrefix(p.Rest[0], "!")
 	if negated && len(operator) == 1 { // != and !~
 		operator = "=" + operator
 	}
@@ -92,18 +92,18 @@ func (p *parser) comparison() expression {
 	var rights []expression
 	switch {
 	case comparisons[operator] != nil:
-		p.next()
+		p.Next()
 		compare, rights = comparisons[operator], []expression{p.operand()}
 	case operator == "in" || operator == "in~":
-		p.next()
+		p.Next()
 		if compare = comparisons["=="]; operator == "in~" {
 			compare = strings.EqualFold
 		}
-		p.expect("(")
-		for more := true; more; more = p.take(",") {
+		p.Expect("(")
+		for more := true; more; more = p.Take(",") {
 			rights = append(rights, p.operand())
 		}
-		p.expect(")")
+		p.Expect(")")
 	default:
 		return left
 	}
@@ -120,11 +120,11 @@ func (p *parser) operand() expression {
 		holder := value
 		var key expression
 		switch {
-		case p.take("."):
-			key = constant(p.next())
-		case p.take("["):
+		case p.Take("."):
+			key = constant(p.Next())
+		case p.Take("["):
 			key = p.primary()
-			p.expect("]")
+			p.Expect("]")
 		default:
 			return value
 		}
@@ -144,7 +144,7 @@ func member(holder, key any) any {
 var escaped = regexp.MustCompile(`\\(.)`)
 
 func (p *parser) primary() expression {
-	word := p.next()
+	word := p.Next()
 	number, err := strconv.Atoi(word)
 	switch {
 	case err == nil:
@@ -155,15 +155,15 @@ func (p *parser) primary() expression {
 		return constant(escaped.ReplaceAllString(word[1:len(word)-1], "$1"))
 	case word == "(":
 		inner := p.expression()
-		p.expect(")")
+		p.Expect(")")
 		return inner
-	case p.take("("):
+	case p.Take("("):
 		function := functions[word]
 		if function == nil {
-			p.unknown(word)
+			p.Refuse(word)
 		}
 		argument := p.expression()
-		p.expect(")")
+		p.Expect(")")
 		return func(row doc.Object) any { return function(argument(row)) }
 	}
 	return p.column(word)
@@ -171,9 +171,9 @@ func (p *parser) primary() expression {
 
 func (p *parser) column(name string) expression {
 	if !wordCharacter.MatchString(name) {
-		p.unknown(name)
+		p.Refuse(name)
 	} else if !slices.Contains(p.columns, name) {
-		p.fail(cloud.BadRequest("BadRequest", "The query has no column '%.40s'.", name).Because("InvalidQuery", "Query is invalid."))
+		p.Fail(cloud.BadRequest("BadRequest", "The query has no column '%.40s'.", name).Because("InvalidQuery", "Query is invalid."))
 	}
 	return func(row doc.Object) any { return row[name] }
 }

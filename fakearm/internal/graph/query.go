@@ -9,6 +9,7 @@ import (
 
 	"github.com/azsim/azsim/fakearm/internal/cloud"
 	"github.com/azsim/azsim/fakearm/internal/doc"
+	"github.com/azsim/azsim/fakearm/internal/tokens"
 )
 
 const maxQueryLength = 16 << 10
@@ -19,64 +20,38 @@ type stage func(rows []doc.Object) []doc.Object
 // token matches a string, a word with any operator's marks, or a sign.
 var token = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|!?\w+(?:-\w+)*~?|[=!][=~]|\S`)
 
-// parser reads the Kusto query language. After an error it has no tokens left.
+// parser reads the Kusto query language.
 type parser struct {
-	tokens  []string
+	tokens.Cursor
 	columns []string // those that the stages so far leave
-	err     *cloud.Error
 }
 
 func parse(query string) ([]stage, *cloud.Error) {
 	if strings.TrimSpace(query) == "" || len(query) > maxQueryLength {
 		return nil, cloud.BadRequest("BadRequest", "The query must have between 1 and %d characters.", maxQueryLength)
 	}
-	p := &parser{tokens: token.FindAllString(query, -1), columns: slices.Clone(allColumns)}
-	if table := p.next(); !strings.EqualFold(table, "Resources") {
-		p.unknown(table)
+	p := &parser{Cursor: tokens.Cursor{Rest: token.FindAllString(query, -1), Complain: unknown}, columns: slices.Clone(allColumns)}
+	if table := p.Next(); !strings.EqualFold(table, "Resources") {
+		p.Refuse(table)
 	}
 	var stages []stage
-	for len(p.tokens) > 0 {
-		p.expect("|")
+	for len(p.Rest) > 0 {
+		p.Expect("|")
 		stages = append(stages, p.stage())
 	}
-	return stages, p.err
+	return stages, p.Err
 }
 
-func (p *parser) next() (word string) {
-	if len(p.tokens) > 0 {
-		word, p.tokens = p.tokens[0], p.tokens[1:]
-	}
-	return word
-}
-
-// take consumes the next token if it is the one wanted.
-func (p *parser) take(want string) bool {
-	found := len(p.tokens) > 0 && p.tokens[0] == want
-	if found {
-		p.next()
-	}
-	return found
-}
-
-func (p *parser) expect(want string) {
-	if !p.take(want) {
-		p.unknown(p.next())
-	}
-}
-
-func (p *parser) fail(err *cloud.Error) { p.err, p.tokens = cmp.Or(p.err, err), nil }
-
-// unknown refuses a token. It may well be Kusto, of which the parser knows so little.
-func (p *parser) unknown(word string) {
+// unknown describes a token that may well be Kusto, of which the parser knows so little.
+func unknown(word string) *cloud.Error {
 	if word == "" {
-		p.fail(cloud.BadRequest("BadRequest", "The query ends too soon.").Because("InvalidQuery", "Query is invalid."))
-		return
+		return cloud.BadRequest("BadRequest", "The query ends too soon.").Because("InvalidQuery", "Query is invalid.")
 	}
-	p.fail(cloud.NotModelled(strconv.Quote(word[:min(len(word), 40)]) + " at this place in a Resource Graph query"))
+	return cloud.NotModelled(strconv.Quote(word[:min(len(word), 40)]) + " at this place in a Resource Graph query")
 }
 
 func (p *parser) stage() stage {
-	switch operator := p.next(); operator {
+	switch operator := p.Next(); operator {
 	case "where":
 		holds := p.expression()
 		return func(rows []doc.Object) []doc.Object {
@@ -87,17 +62,17 @@ func (p *parser) stage() stage {
 	case "order", "sort":
 		return p.order()
 	case "limit", "take":
-		word := p.next()
+		word := p.Next()
 		n, err := strconv.Atoi(word)
 		if err != nil {
-			p.unknown(word)
+			p.Refuse(word)
 		}
 		return func(rows []doc.Object) []doc.Object { return rows[:min(n, len(rows))] }
 	case "count":
 		p.columns = []string{"Count"}
 		return func(rows []doc.Object) []doc.Object { return []doc.Object{{"Count": len(rows)}} }
 	default:
-		p.unknown(operator)
+		p.Refuse(operator)
 		return nil
 	}
 }
@@ -106,9 +81,9 @@ func (p *parser) stage() stage {
 func (p *parser) assignments(keep bool) stage {
 	var names []string
 	var values []expression
-	for more := true; more; more = p.take(",") {
-		name := p.next()
-		if p.take("=") {
+	for more := true; more; more = p.Take(",") {
+		name := p.Next()
+		if p.Take("=") {
 			names, values = append(names, name), append(values, p.expression())
 		} else {
 			names, values = append(names, name), append(values, p.column(name))
@@ -133,12 +108,12 @@ func (p *parser) assignments(keep bool) stage {
 
 // order sorts by one value, from the highest unless told otherwise.
 func (p *parser) order() stage {
-	p.expect("by")
+	p.Expect("by")
 	key, sign := p.operand(), -1
-	if p.take("asc") {
+	if p.Take("asc") {
 		sign = 1
 	} else {
-		p.take("desc")
+		p.Take("desc")
 	}
 	return func(rows []doc.Object) []doc.Object {
 		slices.SortStableFunc(rows, func(a, b doc.Object) int {

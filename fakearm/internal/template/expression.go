@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/azsim/azsim/fakearm/internal/cloud"
+	"github.com/azsim/azsim/fakearm/internal/tokens"
 )
 
 // maxExpression is Azure's documented limit. It also bounds the depth of the parser.
@@ -27,67 +28,37 @@ var (
 	name  = regexp.MustCompile(`^[A-Za-z_$]`)
 )
 
-// parser reads one expression. After an error it has no tokens left.
-type parser struct {
-	source string
-	tokens []string
-	err    *cloud.Error
-}
+// parser reads one expression.
+type parser struct{ tokens.Cursor }
 
 // parse reads what stands between an expression's brackets.
 func parse(source string) (node, *cloud.Error) {
 	if len(source) > maxExpression {
 		return node{}, invalid("an expression has more than %d characters", maxExpression)
 	}
-	p := &parser{source: source, tokens: token.FindAllString(source, -1)}
+	p := &parser{tokens.Cursor{Rest: token.FindAllString(source, -1), Complain: func(word string) *cloud.Error {
+		return invalid("the expression '%.200s' cannot be parsed at %.40s", source, cmp.Or(word, "its end"))
+	}}}
 	n := p.expression()
-	if len(p.tokens) > 0 {
-		p.unexpected(p.next())
+	if len(p.Rest) > 0 {
+		p.Refuse(p.Next())
 	}
-	return n, p.err
-}
-
-func (p *parser) next() (word string) {
-	if len(p.tokens) > 0 {
-		word, p.tokens = p.tokens[0], p.tokens[1:]
-	}
-	return word
-}
-
-// take consumes the next token if it is the one wanted.
-func (p *parser) take(want string) bool {
-	found := len(p.tokens) > 0 && p.tokens[0] == want
-	if found {
-		p.next()
-	}
-	return found
-}
-
-func (p *parser) expect(want string) {
-	if !p.take(want) {
-		p.unexpected(p.next())
-	}
-}
-
-func (p *parser) fail(err *cloud.Error) { p.err, p.tokens = cmp.Or(p.err, err), nil }
-
-func (p *parser) unexpected(word string) {
-	p.fail(invalid("the expression '%.200s' cannot be parsed at %.40s", p.source, cmp.Or(word, "its end")))
+	return n, p.Err
 }
 
 func (p *parser) expression() node {
 	n := p.primary()
 	for {
 		switch {
-		case p.take("."):
-			member := p.next()
+		case p.Take("."):
+			member := p.Next()
 			if !name.MatchString(member) {
-				p.unexpected(member)
+				p.Refuse(member)
 			}
 			n = node{arguments: []node{n, {literal: member}}}
-		case p.take("["):
+		case p.Take("["):
 			n = node{arguments: []node{n, p.expression()}}
-			p.expect("]")
+			p.Expect("]")
 		default:
 			return n
 		}
@@ -95,7 +66,7 @@ func (p *parser) expression() node {
 }
 
 func (p *parser) primary() node {
-	word := p.next()
+	word := p.Next()
 	if number, err := strconv.Atoi(word); err == nil {
 		return node{literal: number}
 	}
@@ -103,21 +74,21 @@ func (p *parser) primary() node {
 		return node{literal: strings.ReplaceAll(word[1:len(word)-1], "''", "'")}
 	}
 	if !name.MatchString(word) {
-		p.unexpected(word)
+		p.Refuse(word)
 	}
-	if p.take(".") { // a function that the template defines
-		word += "." + p.next()
+	if p.Take(".") { // a function that the template defines
+		word += "." + p.Next()
 	}
 	call := node{function: strings.ToLower(word)}
-	if p.expect("("); p.err == nil && !isKnown(call.function) {
-		p.fail(cloud.NotModelled("the template function " + word))
+	if p.Expect("("); p.Err == nil && !isKnown(call.function) {
+		p.Fail(cloud.NotModelled("the template function " + word))
 	}
-	if p.err != nil || p.take(")") {
+	if p.Err != nil || p.Take(")") {
 		return call
 	}
-	for more := true; more; more = p.take(",") {
+	for more := true; more; more = p.Take(",") {
 		call.arguments = append(call.arguments, p.expression())
 	}
-	p.expect(")")
+	p.Expect(")")
 	return call
 }
