@@ -170,7 +170,7 @@ func (c *Child) roundTrip(messages []wire.Message) (report wire.Frame, err error
 		c.atInstant++
 	}
 	seed := c.Scheduler.Hash(c.Name + " " + strconv.FormatInt(now, 36) + " " + strconv.FormatInt(c.atInstant, 36))
-	c.Pause(func() { report, err = c.process.step(wire.Frame{Time: now, Seed: seed, Messages: messages}, c.Stall) })
+	c.Pause(func() { report, err = c.process.step(wire.Frame{Time: now, Seed: seed, Messages: messages}) })
 	return report, err
 }
 

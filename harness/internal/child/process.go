@@ -12,8 +12,7 @@ import (
 )
 
 // A process is the operating system's side of a Child. Waiting for its pipes is
-// not durable, so a bubble's clock stands still meanwhile, and their deadlines
-// pass on the wall clock.
+// not durable, so a bubble's clock stands still meanwhile.
 type process struct {
 	command                  *exec.Cmd
 	steps, reports, lifeline *os.File
@@ -22,17 +21,30 @@ type process struct {
 	output                   *output
 }
 
+// An impatientReader gives up on a pipe that stays silent for a length of wall time.
+type impatientReader struct {
+	pipe  *os.File
+	limit time.Duration
+}
+
+func (r impatientReader) Read(p []byte) (int, error) {
+	if err := awaitInput(r.pipe, r.limit); err != nil {
+		return 0, err
+	}
+	return r.pipe.Read(p)
+}
+
 func startProcess(o Options) (p *process, err error) {
 	p = &process{}
-	theirSteps, steps, stepsErr := os.Pipe()
-	reports, theirReports, reportsErr := os.Pipe()
+	theirSteps, steps, stepsErr := blockingPipe()
+	reports, theirReports, reportsErr := blockingPipe()
 	theirLifeline, lifeline, lifelineErr := os.Pipe()
 	output, theirOutput, outputErr := newOutput()
 	p.steps, p.reports, p.lifeline, p.output = steps, reports, lifeline, output
 	defer closeAll(theirSteps, theirReports, theirLifeline, theirOutput)
 
 	if err = errors.Join(stepsErr, reportsErr, lifelineErr, outputErr); err == nil {
-		p.reader = bufio.NewReaderSize(reports, 64<<10)
+		p.reader = bufio.NewReaderSize(impatientReader{reports, o.Stall}, 64<<10)
 		p.command = &exec.Cmd{
 			Path: o.Path, Args: o.Args, Dir: o.Root, Stdout: theirOutput, Stderr: theirOutput,
 			Env: append([]string{
@@ -52,13 +64,10 @@ func startProcess(o Options) (p *process, err error) {
 }
 
 // step has the program take one step. The error is os.ErrDeadlineExceeded if it
-// has not come to rest within limit, and any other if it has exited.
-func (p *process) step(step wire.Frame, limit time.Duration) (wire.Frame, error) {
+// has not come to rest in time, and any other if it has exited.
+func (p *process) step(step wire.Frame) (wire.Frame, error) {
 	p.buffer = step.Append(p.buffer[:0])
 	if _, err := p.steps.Write(p.buffer); err != nil {
-		return wire.Frame{}, err
-	}
-	if err := p.reports.SetReadDeadline(time.Now().Add(limit)); err != nil {
 		return wire.Frame{}, err
 	}
 	return wire.Read(p.reader)
@@ -68,8 +77,7 @@ func (p *process) step(step wire.Frame, limit time.Duration) (wire.Frame, error)
 func (p *process) dump() {
 	const patience = 10 * time.Second
 	_, _ = p.lifeline.Write([]byte{0}) // if either fails, the report goes without a stack
-	_ = p.reports.SetReadDeadline(time.Now().Add(patience))
-	_, _ = p.reader.ReadByte()
+	_ = awaitInput(p.reports, patience)
 }
 
 // kill ends the process if it still runs, and returns how it ended.

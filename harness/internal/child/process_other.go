@@ -2,7 +2,17 @@
 
 package child
 
-import "syscall"
-
 // No program can be built for these systems.
+
+import (
+	"errors"
+	"os"
+	"syscall"
+	"time"
+)
+
 func ownGroup() *syscall.SysProcAttr { return nil }
+
+func blockingPipe() (r, w *os.File, err error) { return nil, nil, errors.ErrUnsupported }
+
+func awaitInput(*os.File, time.Duration) error { return errors.ErrUnsupported }
