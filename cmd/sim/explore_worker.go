@@ -24,13 +24,7 @@ const (
 
 func workerCommand(kube string) (func() *exec.Cmd, error) {
 	self, err := os.Executable()
-	return func() *exec.Cmd {
-		command := exec.Command(self, workerName, kube)
-		// A run takes one step at a time, so more threads only contend with other
-		// workers. A value in the environment comes later, and wins.
-		command.Env = append([]string{"GOMAXPROCS=1"}, os.Environ()...)
-		return command
-	}, err
+	return func() *exec.Cmd { return exec.Command(self, workerName, kube) }, err
 }
 
 // newWorkerCommand is the child process of sim explore. It pays no heed to Ctrl-C,
@@ -41,6 +35,7 @@ func newWorkerCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			defer useOneThread()()
 			simulator, err := scenarios.New(scenarios.Config{Kube: harness.Kube(args[0])})
 			if err != nil {
 				return worker.Serve(func(context.Context, campaign.Job) (campaign.Outcome, bool) { return campaign.Refusal(err), true })

@@ -76,6 +76,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	b.Observer = printer.observer
 
+	defer useOneThread()()
 	if b.Simulator, err = scenarios.New(scenarios.Config{Kube: harness.Kube(f.kube), Progress: cmd.ErrOrStderr()}); err != nil {
 		return err
 	}
