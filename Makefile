@@ -3,6 +3,7 @@
 GOLANGCI_LINT := bin/golangci-lint-v2.15.0
 APIDIFF       := bin/apidiff-v0.0.0-20261121134650-e1094eeca1b5
 SIM           := bin/sim
+BASE_SIM      := bin/sim-$(or $(BASE),f0da15a)
 
 .PHONY: help build test race lint gate defects test-programs test-clients test-cluster test-overlay bench apicheck generate clean
 
@@ -44,9 +45,9 @@ test-cluster: ## compare the simulated cluster with a real kube-apiserver and ku
 test-overlay: build ## check that upstream's own mover replays under `sim overlay`; this rebuilds everything
 	go test -overlay="$$($(SIM) overlay)" -timeout 30m -run TestClusterctlReplaysWithTheOverlay ./scenarios/internal/engine -pinned
 
-bench: build ## measure speed, memory and scale; BENCH='-only speed' narrows it
+bench: build $(BASE_SIM) ## measure speed, memory and scale; BENCH='-only speed' narrows it
 	go test -run '^$$' -bench . ./fakearm/... ./cmd/sim/internal/serve
-	go run ./cmd/sim/internal/bench $(BENCH) $(SIM)
+	go run ./cmd/sim/internal/bench -base $(BASE_SIM) $(BENCH) $(SIM)
 
 apicheck: $(APIDIFF) ## fail if the exported Go API breaks programs written against BASE=COMMIT
 	.ci/apicheck $(APIDIFF) "$(BASE)"
@@ -56,6 +57,9 @@ generate: ## regenerate CRDs and deep copies
 
 clean: ## remove what was built
 	rm -rf bin out
+
+bin/sim-%:
+	tree=$$(mktemp -d) && trap 'rm -rf "$$tree"' EXIT && git archive $* | tar -x -C "$$tree" && go build -C "$$tree" -o $(CURDIR)/$@ ./cmd/sim
 
 bin/golangci-lint-%:
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*

@@ -16,7 +16,6 @@ import (
 // An outcome is what `sim run --json` prints of one run.
 type outcome struct {
 	Steps          int     `json:"steps"`
-	KubeRequests   int     `json:"kubeRequests"`
 	VirtualSeconds float64 `json:"virtualSeconds"`
 	WallSeconds    float64 `json:"wallSeconds"`
 }
@@ -28,6 +27,9 @@ type invocation struct {
 	firstRun, wall, cpu time.Duration
 	peakMiB             float64 // of the largest process
 }
+
+// cpuPerRun is in seconds, and holds each run's share of the start-up.
+func (in invocation) cpuPerRun() float64 { return in.cpu.Seconds() / float64(len(in.runs)) }
 
 func invoke(sim string, args ...string) (invocation, error) {
 	command := exec.Command(sim, append(args, "--json")...)
@@ -56,6 +58,26 @@ func invoke(sim string, args ...string) (invocation, error) {
 	state := command.ProcessState
 	in.wall, in.cpu, in.peakMiB = time.Since(began), state.UserTime()+state.SystemTime(), peakMiB(state)
 	return in, nil
+}
+
+// A cost measures something once, in seconds of CPU.
+type cost func() (float64, error)
+
+// compare measures two costs by turns, so that a machine whose speed drifts slows
+// both alike. The figure is the ratio of their medians.
+func compare(name, goal string, of, to cost) (figure, error) {
+	pairs := make([][2]float64, samples)
+	for i := range pairs {
+		var ofErr, toErr error
+		pairs[i][0], ofErr = of()
+		pairs[i][1], toErr = to()
+		if err := errors.Join(ofErr, toErr); err != nil {
+			return figure{}, err
+		}
+	}
+	top := median(pairs, func(pair [2]float64) float64 { return pair[0] })
+	bottom := median(pairs, func(pair [2]float64) float64 { return pair[1] })
+	return figure{name, top / bottom, goal, fmt.Sprintf("%.0f ms and %.0f ms", 1000*top, 1000*bottom)}, nil
 }
 
 func median[T any](samples []T, value func(T) float64) float64 {

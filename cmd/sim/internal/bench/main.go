@@ -10,6 +10,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -27,6 +28,7 @@ var suites = []struct {
 	measure func(bench) ([]figure, error)
 }{
 	{"speed", bench.speed},
+	{"base", bench.againstBase},
 	{"scale", bench.scale},
 	{"jobs", bench.jobs},
 	{"memory", bench.memory},
@@ -41,13 +43,16 @@ func main() {
 }
 
 func run() (err error) {
-	only := flag.String("only", "speed,scale,jobs,memory,programs", "the measurements to take")
-	base := flag.String("base", "", "an older sim binary, to compare CPU per request with")
+	only := flag.String("only", "speed,base,scale,jobs,memory,programs", "the measurements to take")
+	base := flag.String("base", "", "an older sim binary, to compare CPU with")
 	flag.Parse()
 	if flag.NArg() != 1 {
 		return errors.New("usage: bench [-only NAME,...] [-base OLD_SIM] SIM")
 	}
-	b := bench{sim: flag.Arg(0), base: *base}
+	b := bench{base: *base}
+	if b.sim, err = filepath.Abs(flag.Arg(0)); err != nil { // some suites work in other folders
+		return err
+	}
 	if b.scratch, err = os.MkdirTemp("", "azsim-bench"); err != nil {
 		return err
 	}

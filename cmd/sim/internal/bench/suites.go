@@ -17,77 +17,70 @@ type bench struct {
 }
 
 func (b bench) speed() ([]figure, error) {
-	runs := append([]string{"run"}, slices.Repeat([]string{lifecycle}, 2*samples+1)...)
-	embedded, err := invoke(b.sim, runs...)
+	embedded, err := runMany(b.sim, lifecycle, 2*samples+1)
 	if err != nil {
 		return nil, err
 	}
-	envtest, err := invoke(b.sim, append(runs, "--kube", "envtest")...)
+	envtest, err := runMany(b.sim, lifecycle, 2*samples+1, "--kube", "envtest")
 	if err != nil {
 		return nil, err
 	}
 	wall := func(in invocation) float64 { return median(in.runs, func(r outcome) float64 { return r.WallSeconds }) }
 	startUp := func(in invocation) float64 { return in.firstRun.Seconds() - in.runs[0].WallSeconds }
-	cpu := func(in invocation) float64 {
-		return 1000 * in.cpu.Seconds() / float64(len(in.runs)*in.runs[0].KubeRequests)
-	}
 	virtual := embedded.runs[0].VirtualSeconds
 
-	figures := []figure{
+	return []figure{
 		{"virtual time / wall time", virtual / wall(embedded), ">= 200", fmt.Sprintf("%.0f s in %.2f s", virtual, wall(embedded))},
 		{"wall time, envtest / embedded", wall(envtest) / wall(embedded), ">= 3",
 			fmt.Sprintf("%.2f s and %.2f s", wall(envtest), wall(embedded))},
 		{"start-up, embedded / envtest", startUp(embedded) / startUp(envtest), "<= 0.1",
 			fmt.Sprintf("%.2f s and %.2f s", startUp(embedded), startUp(envtest))},
-	}
-	if b.base == "" {
-		return figures, nil
-	}
-	old, err := invoke(b.base, runs...)
-	return append(figures, figure{
-		"CPU per Kubernetes request, now / base", cpu(embedded) / cpu(old),
-		"<= 0.5", fmt.Sprintf("%.2f ms and %.2f ms", cpu(embedded), cpu(old)),
-	}), err
+	}, nil
 }
 
 func (b bench) scale() (figures []figure, err error) {
 	for _, shape := range []struct {
 		name, script string
-		size         int
+		size, peak   int
 	}{
-		{"instances", "apply cluster.yaml\napply pool.yaml WORKERS=%d\nawait ready\ndelete cluster\nawait gone\n", 200},
+		{"instances", "apply cluster.yaml\napply pool.yaml WORKERS=%d\nawait ready\ndelete cluster\nawait gone\n", 1000, 1536},
 		{"clusters", "repeat %[1]d apply cluster.yaml CLUSTER=c{n}\nrepeat %[1]d apply pool.yaml CLUSTER=c{n}\n" +
-			"await ready\ndelete cluster\nawait gone\n", 20},
+			"await ready\ndelete cluster\nawait gone\n", 20, 768},
 	} {
-		small, err := b.runScript(fmt.Sprintf(shape.script, shape.size/10), samples)
+		small, err := b.runScript(b.sim, fmt.Sprintf(shape.script, shape.size/10), 3)
 		if err != nil {
 			return nil, err
 		}
-		large, err := b.runScript(fmt.Sprintf(shape.script, shape.size), 1)
+		large, err := b.runScript(b.sim, fmt.Sprintf(shape.script, shape.size), 1)
 		if err != nil {
 			return nil, err
 		}
 		step := func(in invocation) float64 {
-			return median(in.runs, func(r outcome) float64 { return 1e6 * r.WallSeconds / float64(r.Steps) })
+			return 1e6 * in.cpuPerRun() / float64(in.runs[0].Steps)
 		}
 		run := large.runs[0]
 		figures = append(figures,
 			figure{fmt.Sprintf("peak MiB, %d %s", shape.size, shape.name), large.peakMiB,
-				"< 768", fmt.Sprintf("%d steps in %.1f s", run.Steps, run.WallSeconds)},
+				fmt.Sprint("< ", shape.peak), fmt.Sprintf("%d steps in %.1f s", run.Steps, run.WallSeconds)},
 			figure{
-				fmt.Sprintf("cost per step, %d / %d %s", shape.size, shape.size/10, shape.name), step(large) / step(small), "<= 1.5",
+				fmt.Sprintf("CPU per step, %d / %d %s", shape.size, shape.size/10, shape.name), step(large) / step(small), "<= 1.5",
 				fmt.Sprintf("%.0f µs and %.0f µs", step(large), step(small)),
 			})
 	}
 	return figures, nil
 }
 
-func (b bench) runScript(script string, times int) (invocation, error) {
-	path := filepath.Join(b.scratch, "scale.txtar")
+func (b bench) runScript(sim, script string, times int) (invocation, error) {
+	path := filepath.Join(b.scratch, "bench.txtar")
 	if err := writeFile(path, script); err != nil {
 		return invocation{}, err
 	}
-	return invoke(b.sim, append([]string{"run"}, slices.Repeat([]string{path}, times)...)...)
+	return runMany(sim, path, times)
+}
+
+// runMany runs one scenario over and over in one process.
+func runMany(sim, scenario string, times int, flags ...string) (invocation, error) {
+	return invoke(sim, slices.Concat([]string{"run"}, slices.Repeat([]string{scenario}, times), flags)...)
 }
 
 func (b bench) explore(runs, jobs int) (invocation, error) {
