@@ -108,12 +108,18 @@ func (c *cluster) mergePatch(ctx context.Context, kind *customKind, info *reques
 	if err := rest.BeforeUpdate(rules, warning.WithWarningRecorder(ctx, &warned), object, old.object); err != nil {
 		return apiserver.Response{}, err
 	}
-	if bool(warned) || object.GetDeletionTimestamp() != nil && len(object.GetFinalizers()) == 0 {
+	if warned {
 		return apiserver.Response{}, errNotPlain
 	}
 	next := &decoded{object: object, owners: owners}
 	if info.Subresource == "status" {
 		next.idleApply = old.idleApply
+	}
+	if err := next.encode(len(old.value)); err != nil {
+		return apiserver.Response{}, err
+	}
+	if registry.ShouldDeleteDuringUpdate(ctx, key, object, old.object) {
+		return c.remove(ctx, key, old, next)
 	}
 	return c.store(key, old, next)
 }
@@ -150,37 +156,54 @@ func (c *cluster) load(ctx context.Context, key string, kind *customKind) (*deco
 	if known, ok := c.decoded.Load(key); ok && known.(*decoded).revision == stored.KV.ModRevision {
 		return known.(*decoded), nil
 	}
-	d := &decoded{revision: stored.KV.ModRevision, value: stored.KV.Value}
+	d := &decoded{value: stored.KV.Value}
 	if d.object, d.owners, err = kind.decode(d.value); err != nil {
 		return nil, err
 	}
-	d.object.SetResourceVersion(strconv.FormatInt(d.revision, 10))
+	d.setRevision(stored.KV.ModRevision)
 	c.decoded.Store(key, d)
 	return d, nil
 }
 
+// encode sets the value of a new version, which is of about the given size.
+func (d *decoded) encode(size int) error {
+	metadata := d.object.Object["metadata"].(map[string]any)
+	delete(metadata, "resourceVersion")
+	metadata["managedFields"] = d.owners
+	value, err := appendJSON(make([]byte, 0, size+512), d.object.Object)
+	delete(metadata, "managedFields")
+	d.value = append(value, '\n')
+	return err
+}
+
+func (d *decoded) setRevision(revision int64) {
+	d.revision = revision
+	d.object.SetResourceVersion(strconv.FormatInt(revision, 10))
+}
+
 // store replaces old with next, unless they are the same, and answers with it.
 func (c *cluster) store(key string, old, next *decoded) (apiserver.Response, error) {
-	metadata := next.object.Object["metadata"].(map[string]any)
-	delete(metadata, "resourceVersion")
-	metadata["managedFields"] = next.owners
-	value, err := appendJSON(make([]byte, 0, len(old.value)+512), next.object.Object)
-	if err != nil {
-		return apiserver.Response{}, err
-	}
-	delete(metadata, "managedFields")
-
-	next.value, next.revision = append(value, '\n'), old.revision
+	revision := old.revision
 	if !bytes.Equal(next.value, old.value) {
 		put, err := c.data.put(key, next.value, old.revision)
 		if err != nil || !put.Succeeded {
 			return apiserver.Response{}, errNotPlain
 		}
-		next.revision = put.Revision
+		revision = put.Revision
 	}
-	next.object.SetResourceVersion(strconv.FormatInt(next.revision, 10))
+	next.setRevision(revision)
 	c.decoded.Store(key, next)
 	return next.response(), nil
+}
+
+// remove deletes an object whose last finalizer has gone. The answer is the version that is never stored.
+func (c *cluster) remove(ctx context.Context, key string, old, last *decoded) (apiserver.Response, error) {
+	if deleted, err := (etcd{}).OptimisticDelete(ctx, key, old.revision, kubernetes.DeleteOptions{}); err != nil || !deleted.Succeeded {
+		return apiserver.Response{}, errNotPlain
+	}
+	c.decoded.Delete(key)
+	last.setRevision(old.revision)
+	return last.response(), nil
 }
 
 func repeatsOwner(object *unstructured.Unstructured) bool {
