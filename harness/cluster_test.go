@@ -73,11 +73,11 @@ func TestADeletedNamespaceEmptiesAndGoes(t *testing.T) {
 
 func TestAWorldSettlesThoughItsWatchesTimeOut(t *testing.T) {
 	onBothServers(t, func(w *harness.World) error {
-		if err := errors.Join(startWidgets(w), w.Settle(25*time.Minute, 26*time.Minute)); err != nil {
+		if err := errors.Join(startWidgets(w), w.Settle(125*time.Minute, 126*time.Minute)); err != nil {
 			return err
 		}
-		if got := count(w.Trace(), verb(trace.KindWatch, "TIMEOUT")); got != 4 {
-			return fmt.Errorf("two informers timed out %d times; want twice each", got)
+		if got := count(w.Trace(), verb(trace.KindWatch, "TIMEOUT")); got < 4 || got > 8 {
+			return fmt.Errorf("two informers timed out %d times; want two to four times each", got)
 		}
 		return errors.Join(w.Client().Create(w.Context(), widget("a")), w.Until(time.Minute, widgetsReady(w, 1)))
 	})

@@ -16,12 +16,16 @@ import (
 // events. The stock client reads each event's JSON five times over, in every
 // process. With this the stream carries a stub, which is exchanged for a copy of
 // the object that the gateway has decoded once.
+//
+// The informer also leaves the end of its watch to the server. A manager has dozens of
+// watches, and opening each anew every few minutes would be a fifth of the cost of a quiet run.
 func HandOver(source cache.ListerWatcher, blank runtime.Object) cache.ListerWatcher {
 	inner := cache.ToListerWatcherWithContext(source)
 	return &cache.ListWatch{
 		ListWithContextFunc: inner.ListWithContext,
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
 			h := &handover{blank: blank}
+			options.TimeoutSeconds = nil
 			stubs, err := inner.WatchWithContext(context.WithValue(ctx, handoverKey{}, h), options)
 			if err != nil {
 				return nil, err

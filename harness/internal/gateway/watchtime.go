@@ -29,12 +29,9 @@ func (w *watch) startTimers(options listOptions) {
 	seconds := min(ptr.Deref(options.TimeoutSeconds, 0), math.MaxInt32)
 	timeout := scheduler.Delay{Fixed: time.Duration(seconds) * time.Second}
 	// Informers that start together draw their time-outs in a racy order, so the
-	// draw must have no effect. Each gets the least that it could have drawn, or
-	// the most if it is known to be an informer, which makes a quiet run cheaper.
+	// draw must have no effect. Each gets the least that it could have drawn.
 	informer := w.bookmarks && timeout.Fixed >= informerTimeout && timeout.Fixed < 2*informerTimeout
 	switch {
-	case informer && w.handover != nil:
-		timeout.Fixed = 2 * informerTimeout
 	case informer:
 		timeout.Fixed = informerTimeout
 	case seconds == 0:
@@ -42,7 +39,7 @@ func (w *watch) startTimers(options listOptions) {
 	}
 	w.after("end", timeout, w.timeOut)
 	// An informer has a use only for its last bookmark, and informers are many.
-	if w.bookmarks && !informer {
+	if w.bookmarks && !informer && w.handover == nil {
 		w.keepBookmarking()
 	}
 }
