@@ -68,6 +68,8 @@ func Start(process *harness.Process, management *harness.Cluster, features Featu
 		if err := types.AddToScheme(options.Scheme); err != nil {
 			return err
 		}
+	} else {
+		options.Cache.DefaultTransform = dropUnreadManagedFields
 	}
 	return process.StartManager(management, options, func(mgr ctrl.Manager) error {
 		return setUp(process.Context(), mgr, process, features)

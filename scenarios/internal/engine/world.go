@@ -12,6 +12,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/azsim/azsim/controllers"
@@ -157,6 +158,8 @@ func (r *Run) startProvider(p *harness.Process, cluster *harness.Cluster) error 
 	var options manager.Options
 	if own := r.engine.provider.ManagerOptions; own != nil {
 		options = own()
+	} else if r.engine.bundled {
+		options = withoutManagedFields()
 	}
 	if options.Scheme == nil {
 		options.Scheme = r.engine.providerScheme
@@ -178,7 +181,7 @@ func (r *Run) startProvider(p *harness.Process, cluster *harness.Cluster) error 
 }
 
 func (r *Run) startASO(p *harness.Process, cluster *harness.Cluster) error {
-	return p.StartManager(cluster, manager.Options{}, func(mgr manager.Manager) error {
+	return p.StartManager(cluster, withoutManagedFields(), func(mgr manager.Manager) error {
 		return aso.Setup(p.Context(), mgr, aso.Options{
 			Credential:    login.Credentials(r.World, p),
 			ClientOptions: p.AzureOptions(),
@@ -189,4 +192,9 @@ func (r *Run) startASO(p *harness.Process, cluster *harness.Cluster) error {
 			Defects:       r.Defects,
 		})
 	})
+}
+
+// withoutManagedFields is for a manager whose controllers never read them.
+func withoutManagedFields() manager.Options {
+	return manager.Options{Cache: cache.Options{DefaultTransform: cache.TransformStripManagedFields()}}
 }
