@@ -97,11 +97,11 @@ func parseScalerCommand(form string, a *arguments) scalerCommand {
 	switch form {
 	case "increase":
 		delta := a.number("the increase")
-		return calling(func(ctx context.Context, set *autoscaler.ScaleSet) error { return set.IncreaseSize(ctx, delta) })
+		return func(r *Run, set string) (failed, err error) { return r.scaler.Do(set, r.scaler.Increase(delta)) }
 	case "delete":
 		return parseScalerDelete(a)
 	case "cleanup":
-		return asking((*autoscaler.ScaleSet).Instances, func(r *Run, set string, instances []autoscaler.Instance) (failed, err error) {
+		return askingInstances(func(r *Run, set string, instances []autoscaler.Instance) (failed, err error) {
 			return r.scaler.Do(set, r.scaler.CleanUp(set, instances))
 		})
 	case "refresh":
@@ -136,6 +136,15 @@ func asking[T any](
 	}
 }
 
+func askingInstances(use func(r *Run, set string, instances []autoscaler.Instance) (failed, err error)) scalerCommand {
+	return func(r *Run, name string) (failed, err error) {
+		read := func(set *autoscaler.ScaleSet, ctx context.Context) ([]autoscaler.Instance, error) { //nolint:revive // as a method has them
+			return r.scaler.Instances(ctx, set)
+		}
+		return asking(read, use)(r, name)
+	}
+}
+
 func parseScalerDelete(a *arguments) scalerCommand {
 	var count int
 	ids, byID := a.lookup("ids")
@@ -143,7 +152,7 @@ func parseScalerDelete(a *arguments) scalerCommand {
 		count = a.number("the number of instances, or ids=,")
 	}
 	parallel := a.oneOf("parallel") != ""
-	return asking((*autoscaler.ScaleSet).Instances, func(r *Run, set string, instances []autoscaler.Instance) (failed, err error) {
+	return askingInstances(func(r *Run, set string, instances []autoscaler.Instance) (failed, err error) {
 		victims, err := r.scaler.Victims(set, instances, count)
 		if byID {
 			victims, err = instancesByID(instances, strings.Split(ids, ","))
@@ -190,7 +199,7 @@ func parseScalerSize(a *arguments) scalerCommand {
 }
 
 func showInstances(want *condition.Condition) scalerCommand {
-	return asking((*autoscaler.ScaleSet).Instances, func(r *Run, set string, instances []autoscaler.Instance) (failed, err error) {
+	return askingInstances(func(r *Run, set string, instances []autoscaler.Instance) (failed, err error) {
 		items, lines := make([]any, len(instances)), make([]string, len(instances))
 		for i, instance := range instances {
 			item := map[string]any{"id": instance.ID, "state": string(instance.State)}

@@ -105,6 +105,7 @@ func (r *Run) populate(w *harness.World) error {
 	w.Check(invariant.Standing(w, r.Azure, r.View, invariant.Options{
 		Debounce: r.promisedDebounce,
 		Resync:   r.resync,
+		Bundled:  r.hasBundledProvider(),
 	})...)
 	if err := w.Start("kubelet", kubelets.Start); err != nil {
 		return err

@@ -37,6 +37,8 @@ type Options struct {
 	// Resync is the longest that a change in Azure may go unnoticed. Nil means
 	// ten minutes.
 	Resync func() time.Duration
+	// Bundled says that the provider is the bundled one, and so is held to all its promises.
+	Bundled bool
 }
 
 // Standing returns all three rings for one run. Call it before any process starts.
@@ -49,6 +51,7 @@ func Standing(w *harness.World, azure *inventory.Inventory, world World, options
 		general.Standing(w, azure, general.Options{
 			Resync: options.Resync, StandIn: isStandIn, Periodic: renewsToken, Model: model{world},
 		}),
+		forReconcilers(m, world, cloudOf(w.Context(), azure), options),
 	)
 }
 
@@ -98,7 +101,7 @@ func CurrentNames(names ...string) (current []string) {
 var needReconciles = []string{
 	"move-deletes-nothing", "paused-writes-nothing", "machine-kept", "surge-bound", "availability-bound",
 	"external-scaler-picks-victims", "victims-in-order", "no-late-children",
-	"no-finished-future", "debounced",
+	"finalizer-first", "finalizer-last", "parts-go-too", "no-finished-future", "debounced",
 }
 
 // noteUnjudged returns the subscriber that says, once for each process that writes

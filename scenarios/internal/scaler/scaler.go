@@ -32,12 +32,13 @@ type Scaler struct {
 	client   *autoscaler.Client // of the current life
 	life     context.Context
 	// named holds the instances that the script has asked to delete, by instanceKey.
-	named map[string]bool
+	named   map[string]bool
+	witness *witness
 }
 
 // Start starts the process and its invariants. A restart empties its caches.
 func Start(world *harness.World, settings Settings, defects defect.Set) (*Scaler, error) {
-	s := &Scaler{world: world, settings: settings, named: map[string]bool{}}
+	s := &Scaler{world: world, settings: settings, named: map[string]bool{}, witness: newWitness(settings.Config, nil)}
 	err := world.Start(Process, func(process *harness.Process) (err error) {
 		s.life = process.Context()
 		s.client, err = autoscaler.New(s.life, settings.Config, autoscaler.Options{
@@ -50,6 +51,10 @@ func Start(world *harness.World, settings Settings, defects defect.Set) (*Scaler
 		return nil, err
 	}
 	world.Check(invariants(settings.Groups, s.named)...)
+	if fake := world.Azure(); fake != nil { // real Azure announces no change of capacity
+		s.witness = newWitness(settings.Config, fake.Resources())
+		world.Check(s.witness.invariant())
+	}
 	return s, nil
 }
 
@@ -83,10 +88,28 @@ func (s *Scaler) Do(name string, calls ...Call) (failed, err error) {
 		}
 		return nil
 	})
+	if errors.Is(err, harness.ErrTimeout) {
+		s.witness.object(fmt.Errorf("a call about %s has not returned after %v", name, patience))
+	}
 	if err != nil {
 		return nil, err
 	}
 	return errors.Join(failures...), nil
+}
+
+// Increase returns the call that asks for more instances.
+func (s *Scaler) Increase(delta int) Call {
+	increase := func(ctx context.Context, set *autoscaler.ScaleSet) error { return set.IncreaseSize(ctx, delta) }
+	return s.witness.watch(increase, s.witness.judgeIncrease(delta))
+}
+
+// Instances is [autoscaler.ScaleSet.Instances], with its answer judged.
+func (s *Scaler) Instances(ctx context.Context, set *autoscaler.ScaleSet) (instances []autoscaler.Instance, err error) {
+	err = s.witness.watch(func(ctx context.Context, set *autoscaler.ScaleSet) (err error) {
+		instances, err = set.Instances(ctx)
+		return err
+	}, s.witness.judgeInstances(&instances))(ctx, set)
+	return instances, err
 }
 
 // Victims picks n instances to delete: the highest IDs, but first those that
@@ -116,7 +139,8 @@ func (s *Scaler) Delete(set string, victims ...autoscaler.Instance) Call {
 		s.named[instanceKey(set, victim.ID)] = true
 		nodes = append(nodes, autoscaler.Node{ProviderID: victim.ProviderID})
 	}
-	return func(ctx context.Context, set *autoscaler.ScaleSet) error { return set.DeleteNodes(ctx, nodes...) }
+	remove := func(ctx context.Context, set *autoscaler.ScaleSet) error { return set.DeleteNodes(ctx, nodes...) }
+	return s.witness.watch(remove, s.witness.judgeDeletion(victims))
 }
 
 // CleanUp returns the call that deletes those instances that are reported as failed creations.
