@@ -112,16 +112,12 @@ func (k *customKind) coerce(object *unstructured.Unstructured, metadataChanged b
 }
 
 // compare returns the fields that a patch changed, less those that its endpoint
-// ignores. It looks only at the parts that the patch names.
-func (k *customKind) compare(old, patched *unstructured.Unstructured, patch map[string]any, subresource string) (*typed.Comparison, error) {
+// ignores.
+func (k *customKind) compare(old, patched *unstructured.Unstructured, subresource string) (*typed.Comparison, error) {
 	var sides [2]*typed.TypedValue
-	for i, object := range []*unstructured.Unstructured{old, patched} {
-		parts := map[string]any{"apiVersion": object.Object["apiVersion"], "kind": object.Object["kind"]}
-		for name := range patch {
-			if part, found := object.Object[name]; found {
-				parts[name] = part
-			}
-		}
+	before, after := differingParts(old.Object, patched.Object)
+	for i, parts := range []map[string]any{before, after} {
+		parts["apiVersion"], parts["kind"] = old.GetAPIVersion(), old.GetKind()
 		var err error
 		if sides[i], err = k.types.ObjectToTyped(&unstructured.Unstructured{Object: parts}, typed.AllowDuplicates); err != nil {
 			return nil, err

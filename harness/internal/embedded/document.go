@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,6 +78,38 @@ func mergeInto(object, patch map[string]any) {
 			object[key] = value
 		}
 	}
+}
+
+// sameJSON is reflect.DeepEqual for decoded JSON, without its reflection.
+func sameJSON(a, b any) bool {
+	switch a := a.(type) {
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, b, sameJSON)
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, sameJSON)
+	default:
+		return a == b
+	}
+}
+
+// differingParts returns two objects without the members, at any depth, that are the same in both. Lists stay whole.
+func differingParts(a, b map[string]any) (_, _ map[string]any) {
+	a, b = maps.Clone(a), maps.Clone(b)
+	for name, first := range a {
+		second, found := b[name]
+		x, firstIsObject := first.(map[string]any)
+		y, secondIsObject := second.(map[string]any)
+		switch {
+		case found && sameJSON(first, second):
+			delete(a, name)
+			delete(b, name)
+		case firstIsObject && secondIsObject:
+			a[name], b[name] = differingParts(x, y)
+		}
+	}
+	return a, b
 }
 
 // appendJSON gives the same bytes as json.Marshal, without its reflection.

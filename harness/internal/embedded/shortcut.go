@@ -93,7 +93,7 @@ func (c *cluster) mergePatch(ctx context.Context, kind *customKind, info *reques
 		return apiserver.Refusal(apierrors.NewConflict(resourceOf(info), info.Name, errors.New(registry.OptimisticLockErrorMsg))), nil
 	}
 
-	changes, err := kind.compare(old.object, object, patch, info.Subresource)
+	changes, err := kind.compare(old.object, object, info.Subresource)
 	if err != nil {
 		return apiserver.Response{}, err
 	}

@@ -3,7 +3,6 @@ package embedded
 import (
 	"cmp"
 	"errors"
-	"reflect"
 	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -56,7 +55,7 @@ func (v *changeValidator) ValidateUpdate(value, old any, _ ...validation.Validat
 type absent struct{}
 
 func (v *changeValidator) accepts(value, old any) bool {
-	if v == nil || reflect.DeepEqual(value, old) {
+	if v == nil || sameJSON(value, old) {
 		return true
 	}
 	if level, err := v.level(); err != nil || !level.Validate(value).IsValid() {
