@@ -43,8 +43,14 @@ var plainManager = regexp.MustCompile(`^[ -~]{1,128}$`)
 func (c *cluster) shortcut(ctx context.Context, in apiserver.Request, query url.Values, info *request.RequestInfo,
 	serve func() apiserver.Response,
 ) (apiserver.Response, error) {
+	if in.Admit != nil || in.Accept != runtime.ContentTypeJSON || len(in.Body) > maxRequestBytes {
+		return apiserver.Response{}, errNotPlain
+	}
+	if resourceOf(info) == leases && info.Verb == "update" {
+		return c.renew(in, query, info)
+	}
 	compile := c.custom.Load().storedKind(info)
-	if compile == nil || in.Admit != nil || info.Verb != "patch" || in.Accept != runtime.ContentTypeJSON {
+	if compile == nil || info.Verb != "patch" {
 		return apiserver.Response{}, errNotPlain
 	}
 	kind, err := compile()
@@ -54,13 +60,8 @@ func (c *cluster) shortcut(ctx context.Context, in apiserver.Request, query url.
 	if in.ContentType == string(types.ApplyYAMLPatchType) {
 		return c.reapply(ctx, kind, in, info, serve)
 	}
-	manager := query.Get("fieldManager")
-	if manager == "" {
-		manager, _, _ = strings.Cut(in.UserAgent, "/")
-	}
-	query.Del("fieldManager")
-	if in.ContentType != string(types.MergePatchType) || len(query) > 0 || !plainManager.MatchString(manager) ||
-		len(in.Body) > maxRequestBytes || kind.strategies[info.Subresource] == nil {
+	manager, plain := managerOf(in, query)
+	if !plain || in.ContentType != string(types.MergePatchType) || kind.strategies[info.Subresource] == nil {
 		return apiserver.Response{}, errNotPlain
 	}
 	patch, err := parsePlainPatch(in.Body)
@@ -68,6 +69,15 @@ func (c *cluster) shortcut(ctx context.Context, in apiserver.Request, query url.
 		return apiserver.Response{}, err
 	}
 	return c.mergePatch(request.WithNamespace(ctx, info.Namespace), kind, info, patch, manager)
+}
+
+// managerOf returns the field manager of a write. A plain one has no other option.
+func managerOf(in apiserver.Request, query url.Values) (manager string, plain bool) {
+	if manager = query.Get("fieldManager"); manager == "" {
+		manager, _, _ = strings.Cut(in.UserAgent, "/")
+	}
+	query.Del("fieldManager")
+	return manager, len(query) == 0 && plainManager.MatchString(manager)
 }
 
 func (c *cluster) mergePatch(ctx context.Context, kind *customKind, info *request.RequestInfo,
@@ -145,6 +155,10 @@ type decoded struct {
 
 func (d *decoded) response() apiserver.Response {
 	body, _ := sjson.SetBytes(d.value, "metadata.resourceVersion", d.object.GetResourceVersion()) // fails only on a bad path
+	return success(body)
+}
+
+func success(body []byte) apiserver.Response {
 	return apiserver.Response{Status: http.StatusOK, Header: http.Header{"Content-Type": {runtime.ContentTypeJSON}}, Body: body}
 }
 
