@@ -19,6 +19,7 @@ type process struct {
 	reader                   *bufio.Reader
 	buffer                   []byte
 	output                   *output
+	handoff                  *handoff
 }
 
 // An impatientReader gives up on a pipe that stays silent for a length of wall time.
@@ -28,8 +29,10 @@ type impatientReader struct {
 }
 
 func (r impatientReader) Read(p []byte) (int, error) {
-	if err := awaitInput(r.pipe, r.limit); err != nil {
-		return 0, err
+	if !awaitBriefly(r.pipe) {
+		if err := awaitInput(r.pipe, r.limit); err != nil {
+			return 0, err
+		}
 	}
 	return r.pipe.Read(p)
 }
@@ -60,17 +63,20 @@ func startProcess(o Options) (p *process, err error) {
 		p.close()
 		return nil, err
 	}
+	p.handoff = newHandoff(p.command.Process.Pid)
 	return p, nil
 }
 
 // step has the program take one step. The error is os.ErrDeadlineExceeded if it
 // has not come to rest in time, and any other if it has exited.
-func (p *process) step(step wire.Frame) (wire.Frame, error) {
+func (p *process) step(step wire.Frame) (report wire.Frame, err error) {
 	p.buffer = step.Append(p.buffer[:0])
-	if _, err := p.steps.Write(p.buffer); err != nil {
-		return wire.Frame{}, err
-	}
-	return wire.Read(p.reader)
+	p.handoff.during(func() {
+		if _, err = p.steps.Write(p.buffer); err == nil {
+			report, err = wire.Read(p.reader)
+		}
+	})
+	return report, err
 }
 
 // dump has a program that is stuck print its goroutines and exit.
