@@ -64,7 +64,7 @@ func (b bench) buildExample() (module string, err error) {
 	for _, words := range [][]string{
 		{b.sim, "build", "-o", "manager", "./cmd"},
 		{"go", "mod", "edit", "-require=github.com/azsim/azsim@v0.0.0", "-replace=github.com/azsim/azsim=" + root},
-		{"cp", filepath.Join(root, "go.sum"), "."},
+		{"sort", "-u", "-o", "go.sum", "go.sum", filepath.Join(root, "go.sum")},
 		{"go", "build", "-mod=mod", "-o", "compare/compare", "./compare"},
 	} {
 		if err != nil {

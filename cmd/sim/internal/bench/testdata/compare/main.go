@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"strconv"
 	"time"
@@ -32,7 +31,6 @@ import (
 
 func main() {
 	debug.SetGCPercent(400)
-	runtime.GOMAXPROCS(1) // as sim does
 	how := os.Args[1]
 	minutes, minutesErr := strconv.Atoi(os.Args[2])
 	runs, runsErr := strconv.Atoi(os.Args[3])
