@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/azsim/azsim/controllers/autoscaler"
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness"
@@ -43,15 +45,30 @@ func onDrop(judge func(r request, drop *fakearm.Event, known int, told *knowledg
 	}
 }
 
-// increaseNeverLowers fails when a resize lowers a capacity that the autoscaler knew to be higher.
+// increaseNeverLowers fails when a resize lowers a capacity that the autoscaler knew to be
+// higher, or asks for just the capacity that it knew the set to have.
 func increaseNeverLowers() func(trace.Event) error {
-	return onDrop(func(r request, drop *fakearm.Event, known int, _ *knowledge) error {
+	lowers := onDrop(func(r request, drop *fakearm.Event, known int, _ *knowledge) error {
 		if r.isResize() && drop.Capacity < known {
 			return fmt.Errorf("an increase took %s from %d instances to %d, although Azure's replies had put it at %d",
 				r.Name, drop.PreviousCapacity, drop.Capacity, known)
 		}
 		return nil
 	})
+	told, actual := newKnowledge(), map[string]int{}
+	return func(e trace.Event) error {
+		told.learn(e)
+		if change := e.Azure; change != nil && change.Kind == fakearm.CapacityChanged {
+			actual[strings.ToLower(change.Name)] = change.Capacity
+		}
+		if r, ok := requestOf(e, trace.KindARM); ok && r.isResize() && r.succeeded() {
+			asked := int(gjson.GetBytes(r.Body, "sku.capacity").Int())
+			if known, _ := told.capacityAt(r.set, r.Sent); asked > 0 && asked == known && asked == actual[r.set] {
+				return fmt.Errorf("an increase left %s at %d instances, where Azure's replies had already put it", r.Name, asked)
+			}
+		}
+		return lowers(e)
+	}
 }
 
 // scaleInKeepsMinimum fails when a deletion passes the minimum, and the autoscaler could have known it.

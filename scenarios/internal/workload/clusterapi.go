@@ -170,14 +170,18 @@ func (c *cluster) locationVariable() string {
 	return "LOCATION=" + c.location
 }
 
-// rested starts the autoscaler once there is a scale set for it.
+// rested starts the autoscaler once there is a scale set for it. From then on it looks
+// for failed instances between episodes, as its core does in every loop.
 func (w *clusterAPI) rested() {
-	if p := w.autoscaled; p != nil && p.exists && !w.autoscalerRunning {
-		w.add("try autoscaler start %d:5:%s %s %s %s", oneOf(w.generator, 1, p.replicas-1), p,
-			oneOf(w.generator, "", "vmssCacheTTL=600", "vmssCacheTTL=600", "vmssCacheTTL=600 enableVMSSEtag=true"),
-			oneOf(w.generator, "", "", "enableForceDelete=true", "strictCacheUpdates=true"),
+	switch p := w.autoscaled; {
+	case p == nil || !p.exists:
+	case w.autoscalerRunning:
+		w.add("try autoscaler cleanup %s", p)
+	default:
+		w.add("try autoscaler start %d:5:%s %s %s %s", oneOf(w.generator, 1, 1, max(p.replicas-1, 1)), p, w.mostly("vmssCacheTTL=900"),
+			oneOf(w.generator, "", "", "", "enableForceDelete=true", "strictCacheUpdates=true", "enableVMSSEtag=true"),
 			w.mostly("enableFastDeleteOnFailedProvisioning=true"))
-		w.autoscalerRunning = true
+		w.autoscalerRunning, w.azureClients = true, []string{"autoscaler", "autoscaler", "autoscaler"}
 	}
 }
 

@@ -12,7 +12,7 @@ func (w *clusterAPI) actions() []action {
 		w.onGroup(5, func(p *group) bool { return !p.essential }, w.deleteGroup),
 		{2, func() bool { return len(w.groups(isAbsent)) > 0 }, func() { w.applyGroup(oneOf(w.generator, w.groups(isAbsent)...)) }},
 		{1, func() bool { return len(w.clusters) == 1 && !w.replaced }, w.replaceCluster},
-		{2, func() bool { return w.suffix == "" || w.oneIn(3) }, w.move},
+		{3, func() bool { return w.suffix == "" || w.oneIn(3) }, w.move},
 		{2, nil, func() {
 			w.add("try restart %s", oneOf(w.generator, append([]string{"capi" + w.suffix}, w.processes...)...))
 		}},
@@ -23,7 +23,7 @@ func (w *clusterAPI) actions() []action {
 func (w *clusterAPI) mainstays() []action {
 	return []action{
 		w.onGroup(8, isAny, w.scale),
-		{30, func() bool { return w.autoscalerRunning && w.autoscaled.exists }, w.autoscale},
+		{20, func() bool { return w.autoscalerRunning && w.autoscaled.exists }, w.autoscale},
 		{1, nil, func() { w.act(w.edits()) }},
 	}
 }
@@ -126,7 +126,7 @@ func (w *clusterAPI) move() {
 	if !w.clusters[0].aks {
 		w.add("await machine 'has(self.status.nodeRef)' within=20m")
 	}
-	if w.oneIn(3) {
+	if w.oneIn(4) {
 		w.add("move")
 	} else { // with a process away
 		process := oneOf(w.generator, "provider", "provider", "provider", "aso", "capi") + w.suffix
@@ -166,24 +166,15 @@ func (w *clusterAPI) outsideChanges() []action {
 	}
 }
 
-// autoscale plays the core of the autoscaler, which decides again every few seconds.
+// autoscale plays the core of the autoscaler, which decides again every few seconds: at
+// once, inside its last operation, or when it has heard of that operation's end.
 func (w *clusterAPI) autoscale() {
-	defer func(usual []string) { w.processes = usual }(w.processes)
-	w.processes = []string{"autoscaler"}
-	w.maybeFault()
 	for i := range w.between(2, 3) {
-		if i > 0 {
-			w.autoscalerMoment()
+		if pause := oneOf(w.generator, 0, 10, 75, 150); i > 0 && pause > 0 {
+			w.add("advance %ds", pause)
 		}
-		command := oneOf(w.generator, "increase %s 1", "increase %s 1", "increase %s 1", "delete %s 1", "delete %s 1", "delete %s 1",
-			"delete %s 2", "delete %s 2 parallel", "cleanup %s", "cleanup %s")
-		w.add("try autoscaler "+command, w.autoscaled)
-	}
-}
-
-// autoscalerMoment is at once, inside the last operation, or when the autoscaler has heard of its end.
-func (w *clusterAPI) autoscalerMoment() {
-	if pause := oneOf(w.generator, 0, 10, 75, 75, 150); pause > 0 {
-		w.add("advance %ds", pause)
+		w.add("try "+oneOf(w.generator, "autoscaler increase %s 1", "autoscaler increase %s 1", "autoscaler increase %s 1",
+			"autoscaler delete %s 1", "autoscaler delete %s 2", "autoscaler delete %s 2 parallel",
+			"repeat 3 every=10s autoscaler delete %s 1"), w.autoscaled)
 	}
 }

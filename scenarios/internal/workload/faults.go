@@ -27,10 +27,10 @@ var recipes = []recipe{
 	{"hold-request", 2, func(g *generator) string {
 		return fmt.Sprintf("WRITE %s nth=%d for=%s", g.caller(), g.nth(3), g.seconds(30, 90, 180))
 	}},
-	{"hold", 1, func(g *generator) string { return g.operations() + " for=" + g.seconds(90, 180) }},
+	{"hold", 2, func(g *generator) string { return g.operations() + " for=" + g.seconds(90, 180) }},
 	{"slow", 2, func(g *generator) string { return g.operations() + " delay=" + g.seconds(20, 60, 180) }},
-	{"stuck", 1, func(g *generator) string { return g.operations() }},
-	{"fail", 14, func(g *generator) string {
+	{"stuck", 2, func(g *generator) string { return g.operations() }},
+	{"fail", 12, func(g *generator) string {
 		return g.operations() + oneOf(g, "", "", "", " instances=1", " code=AllocationFailed", " code=VMExtensionProvisioningError")
 	}},
 	{"preempt", 2, func(g *generator) string { return g.operations() }},
@@ -43,21 +43,21 @@ var recipes = []recipe{
 	}},
 	{"edit", 3, (*generator).harmlessChange},
 	{"delete", 3, (*generator).change},
-	{"stop", 2, (*generator).change},
+	{"stop", 3, (*generator).change},
 	{"lock", 2, (*generator).lock},
 	{"lock-read-only", 2, (*generator).lock},
 
 	{"kube-error", 4, func(g *generator) string {
-		return fmt.Sprintf("%s %s %s status=%d", g.kubeVerb(), g.caller(), g.burst(4), oneOf(g, 500, 503, 504, 409))
+		return fmt.Sprintf("%s %s %s status=%d", g.kubeVerb(), g.kubeCaller(), g.burst(4), oneOf(g, 500, 503, 504, 409))
 	}},
-	{"kube-lost-reply", 3, func(g *generator) string { return g.kubeVerb() + " " + g.caller() + " " + g.burst(4) }},
+	{"kube-lost-reply", 3, func(g *generator) string { return g.kubeVerb() + " " + g.kubeCaller() + " " + g.burst(4) }},
 	{"kube-hold", 2, func(g *generator) string {
-		return fmt.Sprintf("%s %s nth=%d for=%s", g.kubeVerb(), g.caller(), g.nth(4), g.seconds(20, 90))
+		return fmt.Sprintf("%s %s nth=%d for=%s", g.kubeVerb(), g.kubeCaller(), g.nth(4), g.seconds(20, 90))
 	}},
 	{"watch-lag", 3, func(g *generator) string {
-		return fmt.Sprintf("%s delay=%s for=%s", g.caller(), g.seconds(1, 5, 15, 40), g.seconds(60, 180))
+		return fmt.Sprintf("%s delay=%s for=%s", g.kubeCaller(), g.seconds(1, 5, 15, 40), g.seconds(60, 180))
 	}},
-	{"watch-break", 1, func(g *generator) string { return g.caller() + " after=" + g.seconds(1, 5, 30) }},
+	{"watch-break", 2, func(g *generator) string { return g.kubeCaller() + " after=" + g.seconds(1, 5, 30) }},
 
 	{"crash", 2, func(g *generator) string { return g.crash() + " after=" + g.seconds(1, 3, 10, 30, 90) }},
 	{"crash-before", 2, func(g *generator) string { return fmt.Sprint(g.crash(), " nth=", g.between(1, 6)) }},
@@ -97,11 +97,14 @@ func (g *generator) chooseFaults(wanted []string) {
 	g.maySweep = !isUnwanted(recipe{kind: "error"})
 }
 
-// maybeFault adds no fault, one or two.
+// maybeFault adds no fault, one or two. An episode has one of a kind: more would leave little that succeeds.
 func (g *generator) maybeFault() {
 	for range min(oneOf(g, 0, 1, 1, 2), len(g.faults)) {
 		r := weighted(g, g.faults, func(r recipe) int { return r.weight })
-		g.add("fault %s %s", r.kind, r.draw(g))
+		if !slices.Contains(g.standing, r.kind) {
+			g.standing = append(g.standing, r.kind)
+			g.add("fault %s %s", r.kind, r.draw(g))
+		}
 	}
 }
 
@@ -119,7 +122,11 @@ func (g *generator) addQuirks() {
 	}
 }
 
-func (g *generator) caller() string { return "caller=" + oneOf(g, g.processes...) }
+func (g *generator) azureClient() string {
+	return oneOf(g, slices.Concat(g.processes, g.azureClients)...)
+}
+func (g *generator) caller() string     { return "caller=" + g.azureClient() }
+func (g *generator) kubeCaller() string { return "caller=" + oneOf(g, g.processes...) }
 
 // nth favours the first match, which is where a controller decides what to do.
 func (g *generator) nth(latest int) int { return oneOf(g, 1, g.between(1, latest)) }
@@ -199,5 +206,5 @@ func (g *generator) kubeVerb() string {
 }
 
 func (g *generator) crash() string {
-	return oneOf(g, g.processes...) + " delay=" + g.seconds(1, 10, 60)
+	return g.azureClient() + " delay=" + g.seconds(1, 10, 60)
 }

@@ -211,7 +211,7 @@ func (w *clusterAPI) deleteGroup(p *group) {
 	if p.kind == pool {
 		w.add("await kubeadmconfig/%s count=0", p)
 	}
-	if p.replicas = 1; p.external || w.oneIn(2) {
+	if p.replicas = 2; p.external || w.oneIn(2) {
 		w.applyGroup(p)
 	}
 }

@@ -64,13 +64,17 @@ type generator struct {
 	// processes are the patterns of those that faults are aimed at. One that is
 	// listed twice is twice as likely.
 	processes []string
+	// azureClients are further processes, which speak to no Kubernetes.
+	azureClients []string
 	// traffic lists the types of Azure resource that faults may name. With none,
 	// they name no type.
 	traffic []string
 
 	faults, quirks []recipe
 	maySweep       bool
-	actions        []action
+	// standing holds the kinds that this episode has injected.
+	standing []string
+	actions  []action
 }
 
 // Generate returns the script of a seed. It depends on nothing but its arguments.
@@ -95,10 +99,10 @@ func Generate(seed uint64, o Options) (*script.File, error) {
 	} else {
 		g.rest(w)
 	}
-	waitBefore := g.IntN(3 * episodes) // so a third of the runs wait
+	waitBefore := g.IntN(2 * episodes) // so half of the runs wait
 	for i := range episodes {
 		if i == waitBefore {
-			g.add("advance %s", oneOf(g, "25m", "25m", "1h")) // resyncs pass, and tokens expire
+			g.add("advance %s", oneOf(g, "20m", "20m", "20m", "1h")) // resyncs pass, and tokens expire
 		}
 		g.episode()
 		g.rest(w)
@@ -121,6 +125,7 @@ func Generate(seed uint64, o Options) (*script.File, error) {
 // rest ends an episode: its faults stop, and the invariants judge what has come of it.
 func (g *generator) rest(w world) {
 	g.add("rest")
+	g.standing = nil
 	w.rested()
 }
 
