@@ -43,13 +43,15 @@ func (s *story) exchange(method, path, body, reply string, from, to int) *story 
 	return s
 }
 
-func listed(capacity int) *story {
-	return new(story).exchange(http.MethodGet, setsPath, "",
+func listed(capacity int) *story { return new(story).seesSize(capacity) }
+
+func (s *story) seesSize(capacity int) *story {
+	return s.exchange(http.MethodGet, setsPath, "",
 		fmt.Sprintf(`{"value": [{"name": "workers", "sku": {"capacity": %d}}]}`, capacity), 0, 0)
 }
 
 func (s *story) resizes(from, to int) *story {
-	return s.exchange(http.MethodPut, setsPath+"/workers", "", "", from, to)
+	return s.exchange(http.MethodPut, setsPath+"/workers", fmt.Sprintf(`{"sku": {"capacity": %d}}`, to), "", from, to)
 }
 
 func (s *story) deletesOne(from int) *story {
@@ -90,6 +92,7 @@ func TestInvariantsJudgeByWhatWasTold(t *testing.T) {
 		want  string
 	}{
 		{"a resize below what was listed", listed(5).resizes(5, 4), "increase-never-lowers"},
+		{"a resize to what it had set itself", listed(4).resizes(4, 5).seesSize(5).resizes(5, 5), "increase-never-lowers"},
 		{"a resize above what was listed", listed(5).resizes(5, 6), ""},
 		{"a resize below what someone else set", listed(3).resizes(8, 4), ""},
 		{"a resize after a failure that was polled", listed(5).deletesOne(5).learnsOfFailure().resizes(5, 4), "increase-never-lowers"},

@@ -1,12 +1,15 @@
 package view
 
 import (
+	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/trace"
 )
 
@@ -18,6 +21,12 @@ type userActs struct {
 
 // Observe must be told of every event of the run.
 func (v *View) Observe(e trace.Event) {
+	switch {
+	case e.Kind == trace.KindAzure && e.Azure.Kind == fakearm.OperationEnded && e.Azure.Status != "Succeeded":
+		v.denied = append(v.denied, e.Azure.Name)
+	case e.Kind == trace.KindARM && e.IsWrite() && e.ARM.Status/100 == 4 && e.ARM.Status != http.StatusTooManyRequests:
+		v.denied = append(v.denied, e.Target().Name)
+	}
 	if e.Kind != trace.KindKube || e.Actor != "user" && e.Kube.GVK.Kind != "Node" {
 		return
 	}
@@ -48,7 +57,7 @@ func (v *View) blocked(c *cluster) map[*Object]bool {
 		return blocked
 	}
 	for _, machine := range c.ofKind("Machine") {
-		if !machine.Deleting() && (v.idle(c, c.group(machine), c.providerID(machine)) || c.lost(machine)) {
+		if !machine.Deleting() && (v.idle(c, c.group(machine), c.providerID(machine)) || v.lost(c, machine)) {
 			c.include(blocked, machine)
 			blocked[c.Object] = blocked[c.Object] || isControlPlane(machine)
 		}
@@ -67,7 +76,7 @@ func (v *View) blocked(c *cluster) map[*Object]bool {
 			}
 		}
 		for _, machine := range c.machinesOf(group) {
-			if c.lost(machine) && !machine.Deleting() {
+			if v.lost(c, machine) && !machine.Deleting() {
 				idle++
 			}
 		}
@@ -219,9 +228,16 @@ func (v *View) idle(c *cluster, group *Object, providerID string) bool {
 	}
 }
 
-// lost reports whether a Machine has no virtual machine and its provider has given up.
-func (c *cluster) lost(machine *Object) bool {
-	_, exists := c.machines[c.providerID(machine)]
-	infrastructure := c.infrastructure(machine)
-	return !exists && infrastructure != nil && infrastructure.Status.FailureReason != ""
+// blamesSpec matches a failure that says what is wrong with a machine as it was asked for.
+var blamesSpec = regexp.MustCompile(`(?i)size|sku|image|version|subnet|zone|spec\b|invalid|support|already|exists`)
+
+// lost reports whether a Machine has no virtual machine, and its provider has given up for
+// a reason: it once had one, Azure would not make it, or the spec cannot be met.
+func (v *View) lost(c *cluster, machine *Object) bool {
+	id, infrastructure := c.providerID(machine), c.infrastructure(machine)
+	if _, exists := c.machines[id]; exists || infrastructure == nil || infrastructure.Status.FailureReason == "" {
+		return false
+	}
+	return id != "" || blamesSpec.MatchString(infrastructure.Status.FailureMessage) ||
+		slices.ContainsFunc(v.denied, func(name string) bool { return namedAfter(name, infrastructure.Metadata.Name) })
 }

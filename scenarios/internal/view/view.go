@@ -46,6 +46,8 @@ type View struct {
 	// version of an object is parsed once.
 	parsed map[*byte]*Object
 	user   userActs
+	// denied names the resources whose writes Azure has refused, or failed to carry out.
+	denied []string
 }
 
 // New returns a view with no management cluster.

@@ -142,6 +142,12 @@ func TestFindings(t *testing.T) {
 	unblocked := func(v *View) []string {
 		return slices.DeleteFunc(pending(v), func(line string) bool { return strings.HasSuffix(line, "true") })
 	}
+	giveUp := func(message string) func(*world) {
+		return func(w *world) {
+			w.add("Machine", "m", "", `"spec":{"infrastructureRef":{"kind":"AzureMachine","name":"m"}}`)
+			w.add("AzureMachine", "m", `{"kind":"Machine","name":"m"}`, `"status":{"failureReason":"CreateError","failureMessage":"`+message+`"}`)
+		}
+	}
 	drain := func(w *world) {
 		w.edit("Machine/p-0", `"labels"`, `"deletionTimestamp":"t","labels"`)
 		w.edit("Machine/p-0", `"conditions":[`, `"conditions":[{"type":"Deleting","reason":"DrainingNode"},`)
@@ -191,6 +197,8 @@ func TestFindings(t *testing.T) {
 			w.edit("Machine/p-0", `"providerID"`, `"infrastructureRef":{"kind":"AzureMachinePoolMachine","name":"p-0"},"providerID"`)
 			w.edit("AzureMachinePoolMachine/p-0", "true", "false")
 		}, (*View).Unsteady, "machinepool/p"},
+		{"given up on for its size", giveUp("no such size"), unblocked, ""},
+		{"given up on for no reason", giveUp("the PUT is running"), unblocked, "machine/m: has no virtual machine"},
 		{"failed to start", func(w *world) {
 			delete(w.objects, "Node/n")
 			w.resources[0].ProvisioningState, w.resources[0].PowerState = "Failed", "deallocated"

@@ -170,13 +170,15 @@ func (c *cluster) locationVariable() string {
 	return "LOCATION=" + c.location
 }
 
-// rested starts the autoscaler once there is a scale set for it. From then on it looks
-// for failed instances between episodes, as its core does in every loop.
+// rested starts the autoscaler once there is a scale set for it. From then on it looks for
+// failed instances between episodes, as its core does in every loop, and often acts on what it has cached.
 func (w *clusterAPI) rested() {
 	switch p := w.autoscaled; {
 	case p == nil || !p.exists:
 	case w.autoscalerRunning:
-		w.add("try autoscaler cleanup %s", p)
+		if w.add("try autoscaler cleanup %s", p); w.oneIn(2) {
+			w.add("try autoscaler increase %s 1", p)
+		}
 	default:
 		w.add("try autoscaler start %d:5:%s %s %s %s", oneOf(w.generator, 1, 1, max(p.replicas-1, 1)), p, w.mostly("vmssCacheTTL=900"),
 			oneOf(w.generator, "", "", "", "enableForceDelete=true", "strictCacheUpdates=true", "enableVMSSEtag=true"),

@@ -169,7 +169,10 @@ func (w *clusterAPI) outsideChanges() []action {
 // autoscale plays the core of the autoscaler, which decides again every few seconds: at
 // once, inside its last operation, or when it has heard of that operation's end.
 func (w *clusterAPI) autoscale() {
-	for i := range w.between(2, 3) {
+	if w.allows("fail") && w.oneIn(3) { // it caches what it asked for as if that had been done
+		w.add("fault fail caller=autoscaler nth=%d", w.nth(2))
+	}
+	for i := range w.between(1, 3) {
 		if pause := oneOf(w.generator, 0, 10, 75, 150); i > 0 && pause > 0 {
 			w.add("advance %ds", pause)
 		}

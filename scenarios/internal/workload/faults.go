@@ -31,7 +31,7 @@ var recipes = []recipe{
 	{"slow", 2, func(g *generator) string { return g.operations() + " delay=" + g.seconds(20, 60, 180) }},
 	{"stuck", 2, func(g *generator) string { return g.operations() }},
 	{"fail", 12, func(g *generator) string {
-		return g.operations() + oneOf(g, "", "", "", " instances=1", " code=AllocationFailed", " code=VMExtensionProvisioningError")
+		return oneOf(g, "", "", "", "instances=1 ", "PUT code=AllocationFailed ", "PUT code=VMExtensionProvisioningError ") + g.operations()
 	}},
 	{"preempt", 2, func(g *generator) string { return g.operations() }},
 	{"stale", 3, func(g *generator) string {
@@ -80,7 +80,7 @@ var quirks = []recipe{
 // chooseFaults picks the seed's kinds from those wanted. One seed in twelve has none.
 func (g *generator) chooseFaults(wanted []string) {
 	isUnwanted := func(r recipe) bool { return len(wanted) > 0 && !slices.Contains(wanted, r.kind) }
-	if g.oneIn(12) {
+	if g.allows = func(string) bool { return false }; g.oneIn(12) {
 		return
 	}
 	unused := slices.DeleteFunc(slices.Clone(recipes), isUnwanted)
@@ -94,7 +94,7 @@ func (g *generator) chooseFaults(wanted []string) {
 			g.quirks = append(g.quirks, r)
 		}
 	}
-	g.maySweep = !isUnwanted(recipe{kind: "error"})
+	g.allows = func(kind string) bool { return !isUnwanted(recipe{kind: kind}) }
 }
 
 // maybeFault adds no fault, one or two. An episode has one of a kind: more would leave little that succeeds.
@@ -111,7 +111,7 @@ func (g *generator) maybeFault() {
 // maybeSweep at times has Azure refuse every different request once. It is for when
 // much is made or deleted, and so nearly every error path can be taken in one run.
 func (g *generator) maybeSweep() {
-	if g.maySweep && g.oneIn(5) {
+	if g.allows("error") && g.oneIn(5) {
 		g.add("fault error nth=1 per=request")
 	}
 }

@@ -71,7 +71,8 @@ type generator struct {
 	traffic []string
 
 	faults, quirks []recipe
-	maySweep       bool
+	// allows reports whether the seed may have a kind of fault at all.
+	allows func(kind string) bool
 	// standing holds the kinds that this episode has injected.
 	standing []string
 	actions  []action
