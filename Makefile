@@ -5,7 +5,8 @@ APIDIFF       := bin/apidiff-v0.0.0-20261121134650-e1094eeca1b5
 SIM           := bin/sim
 BASE_SIM      := bin/sim-$(or $(BASE),f0da15a)
 
-.PHONY: help build test race lint gate defects mutants test-programs test-clients test-cluster test-overlay bench apicheck generate clean
+.PHONY: help build test race lint gate defects defects-generated mutants test-programs test-clients test-cluster test-overlay
+.PHONY: bench apicheck generate clean
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 16
@@ -31,6 +32,9 @@ gate: build ## run the catalog, the regressions, the baseline and a bounded expl
 
 defects: build ## check that every defect fails its scenario, for the stated reason
 	go run ./cmd/sim/internal/defectcheck $(SIM)
+
+defects-generated: build ## measure what generated workloads take to find each defect; CI does not run this
+	go run ./cmd/sim/internal/defectcheck -generate $(SIM)
 
 mutants: ## measure how many mechanical bugs generated workloads catch; MUTANTS='-sample 7' draws others
 	go run ./cmd/sim/internal/mutants $(MUTANTS)

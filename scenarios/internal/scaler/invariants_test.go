@@ -96,7 +96,7 @@ func TestInvariantsJudgeByWhatWasTold(t *testing.T) {
 		{"a resize above what was listed", listed(5).resizes(5, 6), ""},
 		{"a resize below what someone else set", listed(3).resizes(8, 4), ""},
 		{"a resize after a failure that was polled", listed(5).deletesOne(5).learnsOfFailure().resizes(5, 4), "increase-never-lowers"},
-		{"a resize before the failure was polled", listed(5).deletesOne(5).resizes(5, 4), ""},
+		{"a resize before the failure was polled", listed(5).deletesOne(5).resizes(6, 5), ""},
 		{"a resize after a restart", listed(5).restarts().resizes(5, 4), ""},
 		{"a deletion to the minimum", listed(3).deletesOne(3), ""},
 		{"a deletion past the minimum", listed(3).deletesOne(3).deletesOne(2), "scale-in-keeps-minimum"},

@@ -229,7 +229,7 @@ func (v *View) idle(c *cluster, group *Object, providerID string) bool {
 }
 
 // blamesSpec matches a failure that says what is wrong with a machine as it was asked for.
-var blamesSpec = regexp.MustCompile(`(?i)size|sku|image|version|subnet|zone|spec\b|invalid|support|already|exists`)
+var blamesSpec = regexp.MustCompile(`(?i)size|sku|image|version|subnet|zone|spec\b|kind|invalid|support|already|exists`)
 
 // lost reports whether a Machine has no virtual machine, and its provider has given up for
 // a reason: it once had one, Azure would not make it, or the spec cannot be met.

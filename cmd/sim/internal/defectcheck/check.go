@@ -182,7 +182,10 @@ func (c *checker) control(ctx context.Context, file *script.File) error {
 
 // last runs sim with --json, and returns its last record and how many it printed.
 func (c *checker) last(ctx context.Context, args ...string) (record report.Record, count int, err error) {
-	command := exec.CommandContext(ctx, c.sim, append(args, "--json")...)
+	return lastOf(exec.CommandContext(ctx, c.sim, append(args, "--json")...))
+}
+
+func lastOf(command *exec.Cmd) (record report.Record, count int, err error) {
 	var complaints bytes.Buffer
 	command.Stderr = &complaints
 	printed, err := command.Output()

@@ -1,6 +1,6 @@
 // Command defectcheck proves that the simulator finds every registered defect.
 //
-//	go run ./cmd/sim/internal/defectcheck [-explore] [-seeds N] SIM [DEFECT]...
+//	go run ./cmd/sim/internal/defectcheck [-explore | -generate] [-seeds N] SIM [DEFECT]...
 //
 // For each defect it searches seeds until the defect's scenario fails for the
 // reason that testdata/defects.txt states, on a seed that passes without the
@@ -8,6 +8,9 @@
 //
 // With -explore it lets `sim explore` find each defect instead, checks the saved
 // file, and prints a table of what found each.
+//
+// With -generate it gives `sim explore --generate` no scenario, and prints what each
+// defect took to find and to shrink, and the medians.
 package main
 
 import (
@@ -26,15 +29,16 @@ import (
 func main() {
 	var c checker
 	explore := flag.Bool("explore", false, "find each defect by exploring, and print a table")
+	generate := flag.Bool("generate", false, "find each defect in generated workloads, and print a table")
 	reasons := flag.String("reasons", "testdata/defects.txt", "the `file` that states why each scenario fails")
 	jobs := flag.Int("jobs", runtime.GOMAXPROCS(0), "defects to check at a time")
 	flag.IntVar(&c.seeds, "seeds", 100, "the most seeds to try for one defect")
 	flag.IntVar(&c.replays, "replays", 10, "with -explore, how often to replay each saved failure")
 	flag.BoolVar(&c.envtest, "envtest", true, "with -explore, replay each saved failure on envtest too")
 	flag.StringVar(&c.scenario, "scenario", "", "with -explore, the scenario to explore in place of each defect's own")
-	flag.StringVar(&c.out, "out", "out/defects", "with -explore, the `folder` for saved failures")
+	flag.StringVar(&c.out, "out", "out/defects", "the `folder` for saved failures")
 	flag.Parse()
-	if flag.NArg() == 0 || *jobs < 1 {
+	if flag.NArg() == 0 || *explore && *generate || *jobs < 1 {
 		fmt.Fprintln(os.Stderr, "usage: defectcheck [flags] SIM [DEFECT]...")
 		flag.PrintDefaults()
 		os.Exit(2)
@@ -47,11 +51,18 @@ func main() {
 		check = c.explore
 		fmt.Println(tableHeader)
 	}
+	var costs tally
+	if *generate {
+		check = func(ctx context.Context, d defect.Defect) (string, error) { return c.generate(ctx, d, &costs) }
+		fmt.Println(generatedHeader)
+	}
 	err := c.readReasons(*reasons)
 	if err == nil {
 		err = checkAll(ctx, flag.Args()[1:], *jobs, check)
 	}
-	stop()
+	if stop(); *generate {
+		fmt.Println("\n" + costs.String())
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

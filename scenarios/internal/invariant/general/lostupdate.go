@@ -108,11 +108,11 @@ func (c *copies) keep(process, id string, document []byte, hasETag bool) {
 // outdate notes that a resource may have changed behind the backs of all but its writer.
 func (c *copies) outdate(id, writer string) {
 	for process, held := range c.held[id] {
-		if process == writer {
-			held.since = nil
+		held.since, _ = c.azure.Get(c.world.Context(), id) // nil if it is gone
+		if process == writer { // it knows what it did, though the reply to an action does not say
+			held.read, held.since = held.since, nil
 			continue
 		}
-		held.since, _ = c.azure.Get(c.world.Context(), id) // nil if it is gone
 		known := gjson.GetBytes(held.read, "tags").Map()
 		for name := range gjson.GetBytes(held.since, "tags").Map() {
 			if _, ok := known[name]; !ok && !slices.Contains(held.foreignTags, name) {
