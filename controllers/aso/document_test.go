@@ -20,6 +20,13 @@ func document(t *testing.T, text string) (spec asoapi.Document) {
 	return spec
 }
 
+func TestAStatusSpellsAnEnumerationAsASODoes(t *testing.T) {
+	got, err := flatten([]byte(`{"properties":{"networkProfile":{"loadBalancerProfile":{"backendPoolType":"nodeIPConfiguration"}}}}`))
+	if want := `{"networkProfile":{"loadBalancerProfile":{"backendPoolType":"NodeIPConfiguration"}}}`; got != want || err != nil {
+		t.Errorf("flatten() = %s, %v; want %s", got, err, want)
+	}
+}
+
 func TestSatisfies(t *testing.T) {
 	const resource = `{"location":"eastus","tags":{"a":"1","policy":"x"},
 		"properties":{"guid":"g","count":2,"nat":{"id":"/G/N"},"prefixes":["a","b"],"subnets":[{"name":"s"}]}}`

@@ -61,13 +61,14 @@ func (p *pass) exportConfig(ctx context.Context, meta metav1.ObjectMeta, key, va
 	})
 }
 
-// write creates or updates an object that goes when the pass's own does.
+// write creates or updates an object that goes when the pass's own does. As in ASO,
+// that is not its controller, so a provider may be.
 func (p *pass) write(ctx context.Context, object client.Object, fill func() error) error {
 	_, err := controllerutil.CreateOrUpdate(ctx, uncached{p.store.Client, p.store.Live}, object, func() error {
 		if err := fill(); err != nil {
 			return err
 		}
-		return controllerutil.SetControllerReference(p.Object, object, p.store.Client.Scheme())
+		return controllerutil.SetOwnerReference(p.Object, object, p.store.Client.Scheme())
 	})
 	return err
 }

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/azsim/azsim/controllers/api/asoapi"
@@ -18,6 +21,14 @@ import (
 
 // errNoObject is the cause of a wait for an object that does not exist.
 var errNoObject = errors.New("it does not exist")
+
+// ownerNameLabel is how upstream's provider finds the subnets of a network.
+const ownerNameLabel = "serviceoperator.azure.com/owner-name"
+
+// labelValue cuts an object's name down to what a label can hold.
+func labelValue(name string) string {
+	return strings.TrimRight(name[:min(len(name), validation.LabelValueMaxLength)], "-.")
+}
 
 // locate works out the ID of the resource.
 func (p *pass) locate(ctx context.Context) error {
@@ -42,6 +53,7 @@ func (p *pass) locate(ctx context.Context) error {
 				return err
 			}
 		}
+		p.Object.SetLabels(labels.Merge(p.Object.GetLabels(), labels.Set{ownerNameLabel: labelValue(owner.Name)}))
 		ownerID = parent.GetResource().Status.ID
 	}
 	p.id = p.kind.ID(ownerID, asokind.AzureName(p.Object))

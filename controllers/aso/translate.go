@@ -31,6 +31,11 @@ var (
 		"proximityPlacementGroupReference": "proximityPlacementGroupID", "diskEncryptionSetReference": "diskEncryptionSetID",
 		"capacityReservationGroupReference": "capacityReservationGroupID",
 	}
+	// respelt holds the enumerations of a status that Azure answers in another case than ASO's.
+	respelt = map[string][]string{
+		"networkProfile.loadBalancerProfile.backendPoolType": {"NodeIP", "NodeIPConfiguration"},
+		"networkProfile.loadBalancerSku":                     {"basic", "standard"},
+	}
 )
 
 // members is a JSON object.
@@ -143,5 +148,12 @@ func flatten(resource json.RawMessage) (string, error) {
 		}
 	}
 	flattened, err := json.Marshal(fields)
+	for path, values := range respelt {
+		for _, value := range values {
+			if err == nil && strings.EqualFold(gjson.GetBytes(flattened, path).Str, value) {
+				flattened, err = sjson.SetBytes(flattened, path, value)
+			}
+		}
+	}
 	return string(flattened), err
 }

@@ -8,13 +8,15 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
 )
 
 // This file lets another provider take the catalog: it is spared the bundled one's
-// own promises, and its CRDs are treated as Cluster API and clusterctl treat them.
+// own promises, its CRDs are treated as Cluster API and clusterctl treat them, and
+// the kinds that it lists are served.
 
 // parseBundled reads one of:
 //
@@ -94,5 +96,32 @@ func labelAsClusterctl(objects []*unstructured.Unstructured) {
 		if o.GroupVersionKind().GroupKind() == crdKind && ofProvider {
 			o.SetLabels(withClusterctlLabel(o.GetLabels()))
 		}
+	}
+}
+
+// listedKinds returns the definitions of two kinds of ASO's that upstream's provider lists
+// for every AKS cluster. The stand-in for ASO does nothing with their objects.
+func listedKinds() []*apiextensionsv1.CustomResourceDefinition {
+	define := func(group, version, kind string) *apiextensionsv1.CustomResourceDefinition {
+		plural := strings.ToLower(kind) + "s"
+		return &apiextensionsv1.CustomResourceDefinition{
+			ObjectMeta: metav1.ObjectMeta{Name: plural + "." + group},
+			Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+				Group: group, Scope: apiextensionsv1.NamespaceScoped,
+				Names: apiextensionsv1.CustomResourceDefinitionNames{
+					Kind: kind, ListKind: kind + "List", Plural: plural, Singular: strings.ToLower(kind),
+				},
+				Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
+					Name: version, Served: true, Storage: true,
+					Schema: &apiextensionsv1.CustomResourceValidation{
+						OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
+					},
+				}},
+			},
+		}
+	}
+	return []*apiextensionsv1.CustomResourceDefinition{
+		define("containerservice.azure.com", "v1api20250301", "FleetsMember"),
+		define("kubernetesconfiguration.azure.com", "v1api20230501", "Extension"),
 	}
 }

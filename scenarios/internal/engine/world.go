@@ -71,7 +71,7 @@ func New(kube harness.Kube, progress io.Writer, provider *Provider) (*Engine, er
 			return nil, fmt.Errorf("the provider's scheme: %w", err)
 		}
 	}
-	crds = slices.DeleteFunc(slices.Clone(crds), func(bundled *apiextensionsv1.CustomResourceDefinition) bool {
+	crds = slices.DeleteFunc(slices.Concat(crds, listedKinds()), func(bundled *apiextensionsv1.CustomResourceDefinition) bool {
 		return slices.ContainsFunc(e.provider.CRDs,
 			func(own *apiextensionsv1.CustomResourceDefinition) bool { return own.Name == bundled.Name })
 	})

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/azsim/azsim/harness"
@@ -151,6 +152,10 @@ func newNode(m *machine, system, version string) *corev1.Node {
 	}
 	if match := agentPoolSet.FindStringSubmatch(m.Name); match != nil && m.Pool == "" {
 		labels["kubernetes.azure.com/agentpool"] = match[1]
+		// A group's name may hold what a label cannot.
+		if group := m.Group[:min(len(m.Group), validation.LabelValueMaxLength)]; len(validation.IsValidLabelValue(group)) == 0 {
+			labels["kubernetes.azure.com/cluster"] = group
+		}
 	}
 	if m.ControlPlane {
 		labels["node-role.kubernetes.io/control-plane"] = ""
