@@ -6,7 +6,8 @@ metadata:
   labels:
     clusterctl.cluster.x-k8s.io/move-hierarchy: "true"
 spec:
-  type: WorkloadIdentity
+  type: ${LOGIN:=WorkloadIdentity}
+  clientSecret: ${LOGIN_FROM:=null}
   tenantID: 00000000-0000-0000-0000-000000000002
   clientID: 00000000-0000-0000-0000-000000000003
   allowedNamespaces: {}
