@@ -65,6 +65,9 @@ func newOwnKinds(g *generator, own *Own) (*ownKinds, error) {
 // schemaOf returns the schema of an object's kind. It returns nil for a kind
 // without a status, which is configuration and asks for nothing.
 func schemaOf(o *unstructured.Unstructured, crds []*apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.JSONSchemaProps {
+	if isLoadBalancer(o) {
+		return serviceSchema()
+	}
 	kind := o.GroupVersionKind()
 	for _, crd := range crds {
 		for _, version := range crd.Spec.Versions {
@@ -118,8 +121,7 @@ func renameIn(document any, from, to string) {
 
 // selector returns the words by which a script names the object.
 func (s *sample) selector() string {
-	kind := s.GroupVersionKind()
-	words := []string{kind.Kind + "." + kind.Group + "/" + s.GetName()}
+	words := []string{s.GroupVersionKind().GroupKind().String() + "/" + s.GetName()}
 	if namespace := s.GetNamespace(); namespace != "" && namespace != "default" {
 		words = append(words, "namespace="+namespace)
 	}
