@@ -26,6 +26,8 @@ func (v *View) Observe(e trace.Event) {
 		v.denied = append(v.denied, e.Azure.Name)
 	case e.Kind == trace.KindARM && e.IsWrite() && e.ARM.Status/100 == 4 && e.ARM.Status != http.StatusTooManyRequests:
 		v.denied = append(v.denied, e.Target().Name)
+	case e.Kind == trace.KindAzure && e.Azure.Type == "managedClusters":
+		v.observePower(e.Azure)
 	}
 	if e.Kind != trace.KindKube || e.Actor != "user" && e.Kube.GVK.Kind != "Node" {
 		return
@@ -49,6 +51,20 @@ func (v *View) Observe(e trace.Event) {
 	}
 }
 
+func (v *View) observePower(e *fakearm.Event) {
+	switch started := e.Kind == fakearm.OperationStarted; {
+	case started && e.Action == "stop":
+		v.stopped = append(v.stopped, e.ResourceID)
+	case started && e.Action == "start", e.Kind == fakearm.ResourceDeleted:
+		v.stopped = slices.DeleteFunc(v.stopped, func(id string) bool { return sameID(id, e.ResourceID) })
+	}
+}
+
+// isStopped reports whether an object stands for an AKS cluster that has no machines, and takes no change, until it is started.
+func (v *View) isStopped(o *Object) bool {
+	return slices.ContainsFunc(v.stopped, func(id string) bool { return sameID(id, o.Status.ID) })
+}
+
 // blocked returns the objects that wait for a person. If the Cluster is among
 // them, all its objects do.
 func (v *View) blocked(c *cluster) map[*Object]bool {
@@ -56,6 +72,7 @@ func (v *View) blocked(c *cluster) map[*Object]bool {
 	if c.Deleting() {
 		return blocked
 	}
+	blocked[c.Object] = blocked[c.Object] || slices.ContainsFunc(c.operated, v.isStopped)
 	for _, machine := range c.ofKind("Machine") {
 		if !machine.Deleting() && (v.idle(c, c.group(machine), c.providerID(machine)) || v.lost(c, machine)) {
 			c.include(blocked, machine)

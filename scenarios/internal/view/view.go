@@ -48,6 +48,8 @@ type View struct {
 	user   userActs
 	// denied names the resources whose writes Azure has refused, or failed to carry out.
 	denied []string
+	// stopped holds the IDs of the AKS clusters that someone has stopped.
+	stopped []string
 }
 
 // New returns a view with no management cluster.

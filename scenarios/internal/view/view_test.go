@@ -11,6 +11,7 @@ import (
 
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness"
+	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/scenarios/internal/inventory"
 )
 
@@ -129,6 +130,20 @@ func TestAPausedClusterIsNotReady(t *testing.T) {
 	w.edit("Cluster/demo", "false", "true")
 	if err := v.Ready(); err == nil || err.Error() != "cluster/demo is paused" {
 		t.Errorf("Ready() = %v", err)
+	}
+}
+
+func TestAStoppedAKSClusterWaitsUntilItIsStarted(t *testing.T) {
+	const id = "/subscriptions/s/resourceGroups/g/providers/Microsoft.ContainerService/managedClusters/demo"
+	w, v := settled()
+	w.add("ManagedCluster", "demo", "", `"status":{"id":"`+id+`"}`)
+	for _, action := range []string{"stop", "start"} {
+		v.Observe(trace.Event{Kind: trace.KindAzure, Azure: &fakearm.Event{
+			Kind: fakearm.OperationStarted, Type: "managedClusters", ResourceID: id, Action: action,
+		}})
+		if pending := v.Pending(); len(pending) == 0 || pending[0].Blocked != (action == "stop") {
+			t.Errorf("after %s, Pending() = %#v", action, pending)
+		}
 	}
 }
 
