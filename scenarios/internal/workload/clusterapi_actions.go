@@ -9,13 +9,11 @@ import (
 
 func (w *clusterAPI) actions() []action {
 	return slices.Concat(w.edits(), w.outsideChanges(), w.holds(), []action{
-		w.onGroup(5, func(p *group) bool { return !p.essential }, w.deleteGroup),
+		w.onGroup(7, func(p *group) bool { return !p.essential }, w.deleteGroup),
 		{2, func() bool { return len(w.groups(isAbsent)) > 0 }, func() { w.applyGroup(oneOf(w.generator, w.groups(isAbsent)...)) }},
 		{1, func() bool { return len(w.clusters) == 1 && !w.replaced }, w.replaceCluster},
-		{3, func() bool { return w.suffix == "" || w.oneIn(3) }, w.move},
-		{2, nil, func() {
-			w.add("try restart %s", oneOf(w.generator, append([]string{"capi" + w.suffix}, w.processes...)...))
-		}},
+		{5, func() bool { return w.suffix == "" || w.oneIn(3) }, w.move},
+		{3, nil, func() { w.add("try restart %s%s", oneOf(w.generator, "provider", "aso", "capi"), w.suffix) }},
 	})
 }
 
@@ -40,9 +38,7 @@ func (w *clusterAPI) onCluster(weight int, suits func(*cluster) bool, do func(*c
 func (w *clusterAPI) edits() []action {
 	isAKS, hasMachines := func(c *cluster) bool { return c.aks }, func(c *cluster) bool { return !c.aks }
 	return slices.Concat(w.groupEdits(), w.networkEdits(), []action{
-		w.onCluster(5, isAKS, func(c *cluster) {
-			w.add("try patch azuremanagedcontrolplane/%s '{spec: {additionalTags: %s}}'", c.name, w.tags())
-		}),
+		w.onCluster(10, isAKS, func(c *cluster) { w.retag("azuremanagedcontrolplane/" + c.name) }),
 		w.onCluster(1, hasMachines, func(c *cluster) {
 			w.add("try patch kubeadmcontrolplane/%s-control-plane '{spec: {version: %s}}'", c.name, w.nextVersion())
 		}),
@@ -74,7 +70,7 @@ func (w *clusterAPI) holds() []action {
 			meanwhile(edit)
 			w.add("patch cluster/%s '{spec: {paused: false}}'", c.name)
 		}),
-		w.onGroup(2, isAny, func(p *group) {
+		w.onGroup(3, isAny, func(p *group) {
 			w.add("try annotate %s cluster.x-k8s.io/paused=true", p.infrastructure())
 			meanwhile(func() { w.act(w.groupEdits()) })
 			w.add("try annotate %s cluster.x-k8s.io/paused-", p.infrastructure())
@@ -129,7 +125,7 @@ func (w *clusterAPI) move() {
 	if w.oneIn(4) {
 		w.add("move")
 	} else { // with a process away
-		process := oneOf(w.generator, "provider", "provider", "provider", "aso", "capi") + w.suffix
+		process := oneOf(w.generator, "provider", "provider", "aso", "capi") + w.suffix
 		w.add("try crash %s", process)
 		w.add("move start")
 		w.add("advance %s", w.seconds(5, 60))
@@ -172,8 +168,8 @@ func (w *clusterAPI) autoscale() {
 	if w.allows("fail") && w.oneIn(3) { // it caches what it asked for as if that had been done
 		w.add("fault fail caller=autoscaler nth=%d", w.nth(2))
 	}
-	for i := range w.between(1, 3) {
-		if pause := oneOf(w.generator, 0, 10, 75, 150); i > 0 && pause > 0 {
+	for i := range oneOf(w.generator, 1, 2, 2, 3, 3) {
+		if pause := oneOf(w.generator, 0, 10, 10, 75, 150); i > 0 && pause > 0 {
 			w.add("advance %ds", pause)
 		}
 		w.add("try "+oneOf(w.generator, "autoscaler increase %s 1", "autoscaler increase %s 1", "autoscaler increase %s 1",

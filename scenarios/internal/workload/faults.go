@@ -73,7 +73,7 @@ var quirks = []recipe{
 	{"empty-page", 1, func(*generator) string { return "share=0.5" }},
 	{"reuse-ids", 3, func(*generator) string { return "" }},
 	{"capacity-lag", 2, func(g *generator) string { return oneOf(g, "", "", "delay=10s") }},
-	{"preempt-deletion", 4, func(*generator) string { return "count=2" }},
+	{"preempt-deletion", 6, func(*generator) string { return "count=2" }},
 	{"evict", 2, func(g *generator) string { return fmt.Sprintf("GET %s action= nth=%d", g.target(), g.nth(3)) }},
 }
 

@@ -108,8 +108,8 @@ func (w *clusterAPI) drawDeployment(c *cluster, name string) *group {
 func (w *clusterAPI) applyGroup(p *group) {
 	manifest := [...]string{pool: "pool.yaml POOL", deployment: "deployment.yaml DEPLOYMENT", agentPool: "aks-pool.yaml POOL"}[p.kind]
 	w.add("apply %s=%s %s WORKERS=%d %s", manifest, p.name, p.cluster.nameVariable(), p.replicas, p.options)
-	if len(p.extras) > 0 {
-		w.add("try patch azuremachinetemplate/%s '{spec: {template: {spec: {%s}}}}'", p, strings.Join(p.extras, ", "))
+	for _, extra := range p.extras {
+		w.add("try patch azuremachinetemplate/%s '{spec: {template: {spec: {%s}}}}'", p, extra)
 	}
 	if p.exists = true; p.external {
 		w.add("annotate %s cluster.x-k8s.io/replicas-managed-by=cluster-autoscaler", p.object())
@@ -122,8 +122,13 @@ func (w *clusterAPI) onGroup(weight int, suits func(*group) bool, do func(*group
 	return action{weight, func() bool { return len(candidates()) > 0 }, func() { do(oneOf(w.generator, candidates()...)) }}
 }
 
-func (g *generator) tags() string {
-	return oneOf(g, "{team: blue}", "{team: red}", "{team: null, stage: test}", "null")
+// retag gives objects a tag, and mostly takes it away again: only a tag that was there can be left behind.
+func (g *generator) retag(objects string) {
+	set := func(tags ...string) { g.add("try patch %s '{spec: {additionalTags: %s}}'", objects, oneOf(g, tags...)) }
+	if set("{team: blue}", "{team: red}"); !g.oneIn(3) {
+		g.moment()
+		set("{team: null, stage: test}", "null", "null", "null")
+	}
 }
 
 // groupEdits are the changes that users make to pools and deployments that stay.
@@ -133,18 +138,22 @@ func (w *clusterAPI) groupEdits() []action {
 		w.add("try patch %s '{spec: {%s}}'", p.infrastructure(), fmt.Sprintf(spec, args...))
 	}
 	return []action{
-		w.onGroup(10, isAny, w.scale),
+		w.onGroup(7, isAny, w.scale),
 		w.onGroup(4, isAny, w.upgrade),
-		w.onGroup(4, isAny, func(p *group) { patch(p, "additionalTags: %s", w.tags()) }),
+		w.onGroup(4, isPool, func(p *group) { w.retag(p.infrastructure()) }),
+		w.onGroup(10, func(p *group) bool { return !isPool(p) }, func(p *group) { w.retag(p.infrastructure()) }), // in fewer worlds
 		w.onGroup(2, isPool, func(p *group) { patch(p, "template: {vmSize: Standard_D%ds_v3}", oneOf(g, 4, 8)) }),
 		w.onGroup(3, isPool, func(p *group) { patch(p, "template: {%s}", oneOf(g, dataDisk, extension)) }),
 		w.onGroup(2, isPool, func(p *group) {
 			patch(p, "strategy: {rollingUpdate: {deletePolicy: %s}}", oneOf(g, "Oldest", "Newest", "Random"))
 		}),
-		w.onGroup(6, isAgentPool, func(p *group) {
-			patch(p, "scaling: %s", oneOf(g, "{minSize: 1, maxSize: 3}", "{minSize: 2, maxSize: 3}", "null"))
+		w.onGroup(8, isAgentPool, func(p *group) {
+			if patch(p, "scaling: {minSize: %d, maxSize: 3}", g.between(1, 2)); !g.oneIn(3) {
+				g.moment()
+				patch(p, "scaling: null")
+			}
 		}),
-		w.onGroup(2, isAny, func(p *group) {
+		w.onGroup(4, isAny, func(p *group) {
 			w.add("try repeat %d every=%s annotate %s touched={n}", oneOf(g, 1, 4), w.seconds(1, 12), p.infrastructure())
 		}),
 		w.onGroup(3, isSelfManaged, func(p *group) { w.add("try delete %s first=1", w.someMachine(p)) }),

@@ -137,9 +137,9 @@ func (w *clusterAPI) networkEdits() []action {
 			w.add("try patch azurecluster/%s '{spec: {%s}}'", c.name, change(c))
 		})
 	}
-	always, owned := func(*cluster) bool { return true }, func(c *cluster) bool { return !c.network.borrowed }
+	owned := func(c *cluster) bool { return !c.network.borrowed }
 	return []action{
-		edit(weight+1, always, func(*cluster) string { return "additionalTags: " + w.tags() }),
+		w.onCluster(weight+1, func(c *cluster) bool { return !c.aks }, func(c *cluster) { w.retag("azurecluster/" + c.name) }),
 		edit(2*weight, owned, func(c *cluster) string {
 			if len(c.groups) == 0 && w.oneIn(2) {
 				c.network.spare = !c.network.spare

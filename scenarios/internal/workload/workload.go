@@ -82,7 +82,7 @@ type generator struct {
 func Generate(seed uint64, o Options) (*script.File, error) {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), seed: seed}
 	var w world = &clusterAPI{generator: g}
-	episodes, twinOdds := oneOf(g, 2, 2, 2, 3), 10
+	episodes, twinOdds := g.between(2, 3), 10
 	if o.Own != nil {
 		var err error
 		if w, err = newOwnKinds(g, o.Own); err != nil {
@@ -133,7 +133,7 @@ func (g *generator) rest(w world) {
 // episode is a few actions, each of which may land inside the one before.
 func (g *generator) episode() {
 	g.addQuirks()
-	for i := range oneOf(g, 1, 1, 1, 2, 2, 3) {
+	for i := range oneOf(g, 1, 1, 2, 2, 3) {
 		if i > 0 {
 			g.moment()
 		}
