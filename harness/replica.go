@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"github.com/azsim/azsim/harness/internal/scheduler"
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/internal/input"
+	"github.com/azsim/azsim/internal/lockstep"
 	"github.com/azsim/azsim/internal/redact"
 )
 
@@ -104,13 +106,19 @@ func (r *replica) launch(p *Process) error {
 		}
 	}
 
+	cover, coverFiles := lockstep.CoverFolder(), pod.Files{}
+	covered := cover != "" && lockstep.IsCovered(r.path)
+	if covered {
+		env, coverFiles = append(env, "GOCOVERDIR="+pod.CoverPath), pod.Files{pod.CoverPath + "/": nil}
+	}
+
 	root, err := pod.NewRoot()
 	if err != nil {
 		return err
 	}
 	mount := func(mounted pod.Files) error {
 		files := container.DefaultFiles(host)
-		for _, more := range []pod.Files{mounted, fixed, r.files} {
+		for _, more := range []pod.Files{mounted, fixed, r.files, coverFiles} {
 			maps.Copy(files, more)
 		}
 		return root.Sync(files)
@@ -124,17 +132,29 @@ func (r *replica) launch(p *Process) error {
 		}
 	}
 	if err = mount(mounted); err == nil {
-		p.child, err = child.Start(r.childOptions(p, root.Folder, args, env))
+		options := r.childOptions(p, root.Folder, args, env)
+		options.Covered = covered
+		p.child, err = child.Start(options)
 	}
 	if err != nil {
 		return errors.Join(err, root.Remove())
 	}
 	context.AfterFunc(p.ctx, func() {
-		p.child.Kill()
+		if p.child.Kill(); covered {
+			w.keepCoverage(root, cover)
+		}
 		_ = root.Remove() // leftovers only take up room
 	})
 	r.startProbes(p)
 	return nil
+}
+
+// keepCoverage may be called after the run has stopped, so its error waits for the result.
+func (w *World) keepCoverage(root *pod.Root, folder string) {
+	err := root.KeepCoverage(folder)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.coverErr = cmp.Or(w.coverErr, err)
 }
 
 func (r *replica) childOptions(p *Process, root string, args, env []string) child.Options {

@@ -161,6 +161,9 @@ func (w *World) play(main func(*World) error) *Result {
 		time.Sleep(unwindTime)
 	}
 	w.watchdog.Pause(func() { result.Err = errors.Join(result.Err, w.releaseClusters()) })
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	result.Err = errors.Join(result.Err, w.coverErr)
 	return result
 }
 

@@ -44,6 +44,7 @@ type World struct {
 	subscribers   []func(trace.Event)
 	lastChange    trace.Event
 	lastExit      trace.Event
+	coverErr      error
 }
 
 func newWorld(h *Harness, options Options) *World {

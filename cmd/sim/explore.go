@@ -81,6 +81,7 @@ as a scenario file that sim run reproduces. Ctrl-C keeps what has been found.`,
 	flags.StringVar(&f.Out, "out", filepath.Join("out", "failures"), "save failures in `DIR`")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object a run, and nothing else, on standard output")
 	flags.StringVar(&f.junit, "junit", "", "write a JUnit report to `FILE`")
+	addCoverFlag(command)
 	command.MarkFlagsMutuallyExclusive("faults", "crash")
 	return command
 }
@@ -178,7 +179,7 @@ func (f *exploreFlags) prepare(cmd *cobra.Command, args []string) error {
 			return err
 		}
 	}
-	if err := checkFolder(f.Out); err != nil {
+	if err := checkFolder(f.Out, "failure.txtar"); err != nil {
 		return err
 	}
 	f.Workers.Lifetime = workerLifetime
@@ -207,11 +208,11 @@ func generator(cmd *cobra.Command, loader scenarios.Loader, kinds []harness.Faul
 	}, nil
 }
 
-// checkFolder reports whether files can be saved in a folder, and leaves no new one behind.
-func checkFolder(folder string) error {
+// checkFolder reports whether a file can be saved in a folder, and leaves no new one behind.
+func checkFolder(folder, file string) error {
 	for {
 		if _, err := os.Stat(folder); !errors.Is(err, os.ErrNotExist) || folder == filepath.Dir(folder) {
-			return output.Check(filepath.Join(folder, "failure.txtar"))
+			return output.Check(filepath.Join(folder, file))
 		}
 		folder = filepath.Dir(folder)
 	}

@@ -58,6 +58,7 @@ then from the environment.`,
 	f.output.add(command)
 	flags.StringVar(&f.baseline, "baseline", "", "fail if requests, reconciles or time have grown beyond those in `FILE`")
 	flags.BoolVar(&f.updateBaseline, "update-baseline", false, "write the baseline instead of checking it")
+	addCoverFlag(command)
 	f.real.add(command)
 	return command
 }

@@ -88,6 +88,9 @@ func (b Build) To(ctx context.Context, file string) error {
 	if err != nil {
 		return input.Errorf("", 0, "%s: %w", t.Version, err)
 	}
+	if err := addCoverHook(overlay, goroot); err != nil {
+		return err
+	}
 	// With -trimpath neither Go's cache nor the program depends on any folder's name.
 	arguments := slices.Concat([]string{"build"}, flags, []string{"-trimpath", "-v", "-overlay", overlay, "-o", file, b.Package})
 	command := exec.CommandContext(ctx, filepath.Join(goroot, "bin", "go"), arguments...)
@@ -112,6 +115,9 @@ func (b Build) name() string {
 // Cached builds the program in the user's cache folder, and returns its file. Go
 // itself decides whether that is up to date.
 func (b Build) Cached(ctx context.Context) (string, error) {
+	if CoverFolder() != "" {
+		b.Flags = append([]string{"-cover"}, b.Flags...)
+	}
 	cache, cacheErr := os.UserCacheDir()
 	dir, dirErr := filepath.Abs(b.Dir)
 	if err := errors.Join(cacheErr, dirErr); err != nil {

@@ -30,6 +30,8 @@ type Options struct {
 	Path, Root string
 	// Args start with the program's own name. Env is its whole environment.
 	Args, Env []string
+	// Covered says that it has coverage counters, which it is to write before it is killed.
+	Covered bool
 
 	Scheduler *scheduler.Scheduler
 	// Life drops its gates when it ends. The caller must then call Kill.
@@ -93,6 +95,9 @@ func (c *Child) Kill() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.process != nil {
+		if c.Covered { // it exits instead of reporting
+			_, _ = c.process.step(wire.Frame{Time: c.instant, Messages: []wire.Message{{Kind: wire.Signal, Code: int(syscall.SIGKILL)}}})
+		}
 		c.process.kill()
 		c.release()
 	}

@@ -37,6 +37,10 @@ func (c *checker) binary(source string) (file string, err error) {
 	if err != nil {
 		return "", err
 	}
+	if lockstep.CoverFolder() != "" && !lockstep.IsCovered(b.file) {
+		c.warn(fmt.Sprintf("%s:%d: %s will write no coverage data; build it with `sim build -o FILE PACKAGE -- -cover`",
+			c.name, c.line.Number, source))
+	}
 	for i, word := range c.portable.Args {
 		if prefix, is := strings.CutSuffix(word, source); is && (prefix == "" || strings.HasSuffix(prefix, "=")) && i > 0 {
 			c.portable.Args[i] = prefix + b.source

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/azsim/azsim/fakearm"
+	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/internal/script"
 )
@@ -68,8 +69,11 @@ func metIn(events []trace.Event) Met {
 			add(ran, e.Actor, "")
 		case e.Kind == trace.KindFault:
 			add(fault, e.Actor, e.Verb)
+		// That fault names nobody. Those whose watches it broke hear of it.
+		case e.Kind == trace.KindWatch && e.Verb == "CLOSED" && slices.Contains(met, Encounter{fault, "", string(harness.FaultWatchBreak)}):
+			add(fault, e.Actor, string(harness.FaultWatchBreak))
 		case e.Kind == trace.KindARM && e.ARM.Status >= http.StatusBadRequest:
-			code := gjson.GetBytes(e.ARM.ReplyBody, "error.code").Str
+			code := gjson.GetBytes(e.ARM.ReplyBody, "[error.code,code].0").Str // AKS leaves out the envelope
 			add(azureError, e.Actor, strings.TrimSpace(fmt.Sprint(e.ARM.Status, " ", code)))
 		case e.Kind == trace.KindAzure && e.Azure.Kind == fakearm.OperationEnded && e.Azure.Status != "Succeeded":
 			add(azureError, e.Actor, strings.TrimSpace(e.Azure.Status+" "+e.Azure.ErrorCode))
@@ -113,7 +117,7 @@ func actionOf(text string) string {
 			return line.Verb + " " + first
 		}
 		return ""
-	case "scale", "annotate", "label", "delete", "crash", "restart", "autoscaler", "outside":
+	case "scale", "annotate", "label", "delete", "crash", "restart", "terminate", "upgrade", "autoscaler", "outside":
 		return line.Verb + " " + first
 	case "patch":
 		var keys []string

@@ -25,14 +25,19 @@ func TestTheSummarySaysWhatEachProcessMet(t *testing.T) {
 		{Kind: trace.KindFault, Actor: "provider", Verb: "error"}, refusal, refusal,
 		note("> advance 1m"), note("not judged: provider reports no reconciles"),
 	}))
-	met.add(metIn([]trace.Event{start("provider"), refusal}))
+	met.add(metIn([]trace.Event{
+		start("provider"), start("capi"), refusal, note("> terminate capi"),
+		{Kind: trace.KindARM, Actor: "provider", ARM: &trace.ARM{Status: 400, ReplyBody: []byte(`{"code":"OfAKS"}`)}},
+		{Kind: trace.KindFault, Verb: "watch-break"}, {Kind: trace.KindWatch, Actor: "capi", Verb: "CLOSED"},
+	}))
 
 	var got strings.Builder
 	met.write(func(format string, args ...any) { fmt.Fprintf(&got, format+"\n", args...) })
 	want := "WHO\tMET\tWHAT (IN HOW MANY RUNS)\n" +
-		"all\tactions\tpatch cluster spec.paused (1)\n" +
+		"all\tactions\tpatch cluster spec.paused (1), terminate capi (1)\n" +
 		"provider\tfaults\terror (1)\n" +
-		"provider\tAzure errors\t409 Busy (2)\n" +
+		"provider\tAzure errors\t409 Busy (2), 400 OfAKS (1)\n" +
+		"capi\tfaults\twatch-break (1)\n" +
 		"met no fault and no Azure error: aso\n" +
 		"not judged: provider reports no reconciles (1 run)\n\n"
 	if diff := cmp.Diff(want, got.String()); diff != "" {
