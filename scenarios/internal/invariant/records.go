@@ -42,6 +42,8 @@ func forReconcilers(m *memory, world World, azure cloud, options Options) []harn
 	return []harness.Invariant{
 		finalizerFirst(r), finalizerLast(r), partsGoToo(r), statusIsTrue(r, true),
 		builtToSpec(r), othersChangesKept(r), errorsAreReported(r), stepsInOrder(r), noStall(r), restsWhenDone(r),
+		conditionsAgree(r), operationsAreFollowed(r), writesAreGuarded(r), errorsHaveCauses(r), noIdleWrites(r),
+		childrenAreOwned(r), identityIsHeld(r), publishedIsTrue(r), givesUpRightly(r),
 	}
 }
 

@@ -85,8 +85,9 @@ func (s *estate) begin() {
 		"securityGroup":{"name":"nsg","securityRules":[{"name":"web","destinationPorts":"80"}]}}]}}}`)
 	s.put(machinePoolKind, "p", `{"metadata":{`+inCluster+`},"spec":{"replicas":2}}`)
 	s.put(poolKind, "p", `{"metadata":{`+guarded+`,"ownerReferences":[{"kind":"MachinePool","name":"p"}]},
-		"spec":{"providerID":"azure://`+scaleSet+`","template":{"osDisk":{"diskSizeGB":30}}},
+		"spec":{"providerID":"azure://`+scaleSet+`","providerIDList":["a","b"],"template":{"osDisk":{"diskSizeGB":30}}},
 		"status":{"ready":true,"replicas":2,"provisioningState":"Succeeded","conditions":[{"type":"Ready","status":"True"}]}}`)
+	s.put("Secret", "p-azure-json", `{}`)
 	s.make(group, ownedTags)
 	s.make(networks+"/virtualNetworks/v", ownedTags)
 	s.make(networks+"/virtualNetworks/v/subnets/nodes", `"properties":{"addressPrefix":"10.1.0.0/16","networkSecurityGroup":{"id":"x/nsg"}}`)
@@ -240,22 +241,26 @@ func TestRecords(t *testing.T) {
 			s.ends(trace.OutcomeError, "", func() { s.arm(http.MethodPut, scaleSet, "{}", 409, "") })
 		}},
 	} {
-		t.Run(test.name, func(t *testing.T) {
-			s := &estate{&story{cluster: "management", stored: map[key][]byte{}}, map[string]string{}}
-			s.invariants = forReconcilers(newMemory(), s, cloud{
-				func() []fakearm.Resource { return s.resources },
-				func(id string) gjson.Result { return gjson.Parse(s.documents[id]) },
-			}, Options{Bundled: true})
-			s.begin()
-			test.tell(s)
-			for _, invariant := range s.invariants {
-				if invariant.AtRest != nil {
-					s.judge(invariant, invariant.AtRest())
-				}
-			}
-			if !strings.HasPrefix(s.broken, test.want) || test.want == "" && s.broken != "" {
-				t.Errorf("violation = %q; want %q", s.broken, test.want)
-			}
-		})
+		t.Run(test.name, func(t *testing.T) { checkEstate(t, test.want, test.tell) })
+	}
+}
+
+// checkEstate requires that a story's first violation begins with want, or that there is none if that is empty.
+func checkEstate(t *testing.T, want string, tell func(*estate)) {
+	t.Helper()
+	s := &estate{&story{cluster: "management", stored: map[key][]byte{}}, map[string]string{}}
+	s.invariants = forReconcilers(newMemory(), s, cloud{
+		func() []fakearm.Resource { return s.resources },
+		func(id string) gjson.Result { return gjson.Parse(s.documents[id]) },
+	}, Options{Bundled: true})
+	s.begin()
+	tell(s)
+	for _, invariant := range s.invariants {
+		if invariant.AtRest != nil {
+			s.judge(invariant, invariant.AtRest())
+		}
+	}
+	if !strings.HasPrefix(s.broken, want) || want == "" && s.broken != "" {
+		t.Errorf("violation = %q; want %q", s.broken, want)
 	}
 }
