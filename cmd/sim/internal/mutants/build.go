@@ -20,8 +20,8 @@ var mutatedFolders = []string{"controllers/aso", "controllers/autoscaler", "cont
 
 const runnerPackage = "./cmd/sim/internal/mutants/runner"
 
-// build makes the runner in a folder, with every mutant in it.
-func build(ctx context.Context, folder string) (runner string, sites []site, err error) {
+// writeOverlay puts the rewritten controllers in a folder, and returns the file that tells the go command of them.
+func writeOverlay(folder string) (overlay string, sites []site, err error) {
 	replace := map[string]string{}
 	for _, root := range mutatedFolders {
 		err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
@@ -45,15 +45,17 @@ func build(ctx context.Context, folder string) (runner string, sites []site, err
 		}
 	}
 	index, err := json.Marshal(struct{ Replace map[string]string }{replace})
-	overlay, runner := filepath.Join(folder, "overlay.json"), filepath.Join(folder, "runner")
-	if err := errors.Join(err, output.WriteFile(overlay, index, 0o666)); err != nil {
-		return "", nil, err
-	}
+	overlay = filepath.Join(folder, "overlay.json")
+	return overlay, sites, errors.Join(err, output.WriteFile(overlay, index, 0o666))
+}
+
+// build makes the runner beside an overlay, with every mutant in it.
+func build(ctx context.Context, overlay string) (runner string, err error) {
+	runner = filepath.Join(filepath.Dir(overlay), "runner")
 	// Without a commit's name in it, the runner changes only with the code.
 	command := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-w", "-overlay", overlay, "-o", runner, runnerPackage)
 	if text, err := command.CombinedOutput(); err != nil {
-		return "", nil, fmt.Errorf("building the mutants: %w\n%s", err, text)
+		return "", fmt.Errorf("building the mutants: %w\n%s", err, text)
 	}
-	runner, err = filepath.Abs(runner)
-	return runner, sites, err
+	return filepath.Abs(runner)
 }

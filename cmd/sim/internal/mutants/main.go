@@ -34,6 +34,7 @@ func main() {
 	flag.IntVar(&m.jobs, "jobs", runtime.GOMAXPROCS(0), "runs to make at a time")
 	only := flag.String("only", "", "draw only mutants whose FILE:LINE:COLUMN has this `text` in it")
 	out := flag.String("out", filepath.Join("out", "mutants"), "the `folder` for the build and the outcomes of its runs")
+	list := flag.Bool("list", false, "print every mutant in the order drawn, and run none")
 	flag.Parse()
 	if flag.NArg() > 0 || min(m.size, m.seeds, m.runs, m.jobs) < 1 {
 		fmt.Fprintln(os.Stderr, "usage: mutants [flags]; every count must be at least 1")
@@ -41,7 +42,7 @@ func main() {
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, m, *only, *out)
+	err := run(ctx, m, *only, *out, *list)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -49,13 +50,23 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, m measurement, only, out string) error {
-	runner, sites, err := build(ctx, out)
+func run(ctx context.Context, m measurement, only, out string, list bool) error {
+	overlay, sites, err := writeOverlay(out)
 	if err != nil {
 		return err
 	}
 	if sites = slices.DeleteFunc(sites, func(s site) bool { return !strings.Contains(s.String(), only) }); len(sites) == 0 {
 		return fmt.Errorf("no mutant has %q in its position", only)
+	}
+	if list {
+		for _, s := range shuffled(sites, m.sample) {
+			fmt.Printf("%s: `%s`\n", s, s.source)
+		}
+		return nil
+	}
+	runner, err := build(ctx, overlay)
+	if err != nil {
+		return err
 	}
 	fingerprint, err := lockstep.Fingerprint(runner)
 	if err != nil {

@@ -87,7 +87,7 @@ func (m measurement) measure(ctx context.Context, sites []site) (result, error) 
 		}
 	}
 	r.verdicts, err = each(m.jobs, sample, func(s site) (verdict, error) {
-		v, err := m.try(ctx, s, reaching(baselines, s))
+		v, err := m.try(ctx, s, choose(reaching(baselines, s), s, sites, m.runs))
 		if err == nil {
 			m.progress(v)
 		}
@@ -106,18 +106,9 @@ func shuffled(sites []site, seed uint64) []site {
 	return slices.SortedFunc(slices.Values(sites), func(a, b site) int { return cmp.Compare(rank[a.number], rank[b.number]) })
 }
 
-// reaching returns the runs that reach a mutant, first those that do so most often for their length.
-// Up to that point a run is the same with the mutant as without, so no other run can catch it.
-func reaching(baselines []baseline, s site) []baseline {
-	density := func(b baseline) float64 { return float64(b.Reached[s.number]) / float64(max(b.Steps, 1)) }
-	found := slices.DeleteFunc(slices.Clone(baselines), func(b baseline) bool { return density(b) == 0 })
-	slices.SortStableFunc(found, func(a, b baseline) int { return cmp.Compare(density(b), density(a)) })
-	return found
-}
-
 func (m measurement) try(ctx context.Context, s site, baselines []baseline) (verdict, error) {
 	v := verdict{site: s}
-	for _, b := range baselines[:min(len(baselines), m.runs)] {
+	for _, b := range baselines {
 		outcome, err := m.run(ctx, trial.Job{Mutant: s.number, Seed: b.seed})
 		if err != nil {
 			return v, fmt.Errorf("%s, seed %d: %w", s, b.seed, err)
