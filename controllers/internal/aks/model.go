@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"net/netip"
 	"strings"
 
@@ -81,7 +82,7 @@ type poolProperties struct {
 	SubnetID     string       `json:"vnetSubnetID"`
 	Zones        []string     `json:"availabilityZones,omitempty"`
 	Priority     string       `json:"scaleSetPriority,omitempty"`
-	Tags         infrav1.Tags `json:"tags,omitempty"`
+	Tags         infrav1.Tags `json:"tags"`
 	Count        *int32       `json:"count,omitempty"`
 	AutoScaling  bool         `json:"enableAutoScaling"`
 	MinCount     *int32       `json:"minCount,omitempty"`
@@ -161,11 +162,12 @@ func newPoolProperties(
 	spec := pool.Spec
 	properties := poolProperties{
 		Type: "VirtualMachineScaleSets", Mode: spec.Mode, VMSize: spec.SKU, OSType: spec.OSType, OSDiskSizeGB: spec.OSDiskSizeGB,
-		Zones: spec.AvailabilityZones, Priority: spec.ScaleSetPriority, Tags: spec.AdditionalTags,
+		Zones: spec.AvailabilityZones, Priority: spec.ScaleSetPriority, Tags: infrav1.Tags{},
 		Version:  strings.TrimPrefix(owner.Spec.Template.Spec.Version, "v"),
 		SubnetID: vnetID(plane) + "/subnets/" + cmp.Or(spec.SubnetName, plane.Spec.VirtualNetwork.Subnet.Name),
 		Count:    new(ptr.Deref(owner.Spec.Replicas, 1)),
 	}
+	maps.Copy(properties.Tags, spec.AdditionalTags) // never left out, since AKS would then keep the old ones
 	if scaling := spec.Scaling; scaling != nil {
 		properties.AutoScaling, properties.MinCount, properties.MaxCount = true, scaling.MinSize, scaling.MaxSize
 		count := max(*properties.Count, ptr.Deref(scaling.MinSize, 0))
