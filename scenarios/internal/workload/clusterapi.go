@@ -110,6 +110,10 @@ func (w *clusterAPI) open() {
 		w.prepareNetwork(c)
 		w.applyCluster(c)
 	}
+	if len(w.clusters) == 1 && w.oneIn(12) { // a false start
+		w.awaitSomeOperations()
+		w.replaceCluster()
+	}
 }
 
 // aimFaults spares Cluster API and the stand-ins for kubeadm and the kubelets: a bug

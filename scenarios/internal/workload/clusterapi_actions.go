@@ -10,7 +10,7 @@ import (
 func (w *clusterAPI) actions() []action {
 	return slices.Concat(w.edits(), w.outsideChanges(), w.holds(), []action{
 		w.onGroup(7, func(p *group) bool { return !p.essential }, w.deleteGroup),
-		{2, func() bool { return len(w.groups(isAbsent)) > 0 }, func() { w.applyGroup(oneOf(w.generator, w.groups(isAbsent)...)) }},
+		{7, func() bool { return len(w.groups(isAbsent)) > 0 }, w.addGroup},
 		{1, func() bool { return len(w.clusters) == 1 && !w.replaced }, w.replaceCluster},
 		{5, func() bool { return w.suffix == "" || w.oneIn(3) }, w.move},
 		{3, nil, func() { w.add("try restart %s%s", oneOf(w.generator, "provider", "aso", "capi"), w.suffix) }},

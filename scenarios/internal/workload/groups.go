@@ -213,14 +213,26 @@ func (w *clusterAPI) deleteGroup(p *group) {
 		w.scale(p)
 		w.moment()
 	}
+	if w.removeGroup(p); p.external || w.oneIn(2) {
+		w.applyGroup(p)
+	}
+}
+
+// addGroup makes one that is absent. Half of the time the user thinks better of it while it is coming up.
+func (w *clusterAPI) addGroup() {
+	p := oneOf(w.generator, w.groups(isAbsent)...)
+	if w.applyGroup(p); w.oneIn(2) {
+		w.moment()
+		w.removeGroup(p)
+	}
+}
+
+func (w *clusterAPI) removeGroup(p *group) {
 	w.add("delete %s", p.object())
-	p.exists = false
+	p.exists, p.replicas = false, 2
 	// An object that is applied while its namesake is being deleted goes with it.
 	w.add("await %s count=0", p.object())
 	if p.kind == pool {
 		w.add("await kubeadmconfig/%s count=0", p)
-	}
-	if p.replicas = 2; p.external || w.oneIn(2) {
-		w.applyGroup(p)
 	}
 }

@@ -96,7 +96,7 @@ func Generate(seed uint64, o Options) (*script.File, error) {
 	w.open()
 	g.actions = append(w.mainstays(), slices.DeleteFunc(w.actions(), func(action) bool { return g.oneIn(2) })...)
 	if g.oneIn(5) { // the first actions land while the world is coming up
-		g.add("try await operation count=%d within=10m", g.between(1, 16))
+		g.awaitSomeOperations()
 	} else {
 		g.rest(w)
 	}
@@ -121,6 +121,11 @@ func Generate(seed uint64, o Options) (*script.File, error) {
 	w.close()
 	g.add("rest")
 	return &g.file, nil
+}
+
+// awaitSomeOperations stops at some point in the making of a world.
+func (g *generator) awaitSomeOperations() {
+	g.add("try await operation count=%d within=10m", g.between(1, 16))
 }
 
 // rest ends an episode: its faults stop, and the invariants judge what has come of it.
