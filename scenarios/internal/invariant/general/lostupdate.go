@@ -109,7 +109,7 @@ func (c *copies) keep(process, id string, document []byte, hasETag bool) {
 func (c *copies) outdate(id, writer string) {
 	for process, held := range c.held[id] {
 		held.since, _ = c.azure.Get(c.world.Context(), id) // nil if it is gone
-		if process == writer { // it knows what it did, though the reply to an action does not say
+		if process == writer {                             // it knows what it did, though the reply to an action does not say
 			held.read, held.since = held.since, nil
 			continue
 		}
