@@ -61,7 +61,7 @@ func (p *Process) UseServiceAccount(c *Cluster, namespace, name string) {
 }
 
 func (p *Process) caller() gateway.Caller {
-	return gateway.Caller{Name: p.Name(), Life: p.ctx, Account: p.account}
+	return gateway.Caller{Name: p.Name(), Life: p.ctx, Account: p.account, Program: p.registration.replica != nil}
 }
 
 // Config returns the configuration of the process's clients for a cluster.

@@ -68,6 +68,15 @@ type Caller struct {
 	Life context.Context
 	// Account is who the caller is to Kubernetes. Zero means an administrator.
 	Account ServiceAccount
+	// Program means that it runs in a child process, which has generators of its own.
+	Program bool
+}
+
+// reseed comes before the caller is given a reply or an event.
+func (c Caller) reseed(s *scheduler.Scheduler, identity string) {
+	if !c.Program {
+		s.Reseed(identity)
+	}
 }
 
 // New returns a gateway with no clusters.
@@ -154,7 +163,7 @@ func (g *Gateway) pass(x *exchange) (*http.Response, error) {
 	}
 	x.event.Kind, x.event.Outcome = trace.KindReply, answer.outcome()
 	g.scheduler.Record(x.event)
-	g.scheduler.Reseed("reply " + identity)
+	x.caller.reseed(g.scheduler, "reply "+identity)
 	return answer.response(x.request)
 }
 

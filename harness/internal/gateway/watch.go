@@ -27,7 +27,7 @@ var watchLag = scheduler.Delay{Usual: 20 * time.Millisecond, Rare: time.Second}
 // mirror, each through a gate of its own.
 type watch struct {
 	cluster   *Cluster
-	caller    string
+	caller    Caller
 	target    target
 	gvk       schema.GroupVersionKind
 	selector  selector
@@ -50,7 +50,7 @@ func (c *Cluster) openWatch(x *exchange, q *request, gvk schema.GroupVersionKind
 		return refusal(err)
 	}
 	w := &watch{
-		cluster: c, caller: x.caller.Name, target: q.target, gvk: gvk, selector: options.selector, view: q.view(),
+		cluster: c, caller: x.caller, target: q.target, gvk: gvk, selector: options.selector, view: q.view(),
 		bookmarks: options.AllowWatchBookmarks, arrival: make(chan struct{}, 1),
 	}
 	w.handover, _ = x.request.Context().Value(handoverKey{}).(*handover)
@@ -127,7 +127,7 @@ func (c *Cluster) BreakWatches(choose func(caller, resource string) bool) (broke
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.watches = slices.DeleteFunc(c.watches, func(w *watch) bool {
-		if w.life.Err() != nil || !choose(w.caller, w.target.resource.Resource) {
+		if w.life.Err() != nil || !choose(w.caller.Name, w.target.resource.Resource) {
 			return false
 		}
 		broken++
@@ -139,7 +139,7 @@ func (c *Cluster) BreakWatches(choose func(caller, resource string) bool) (broke
 
 func (w *watch) event(verb string, t target) trace.Event {
 	return trace.Event{
-		Kind: trace.KindWatch, Actor: w.caller, Cluster: w.cluster.name, Verb: verb, Object: t.object(),
+		Kind: trace.KindWatch, Actor: w.caller.Name, Cluster: w.cluster.name, Verb: verb, Object: t.object(),
 		Kube: &trace.Kube{GVK: w.gvk, Resource: t.resource.Resource, Namespace: t.namespace, Name: t.name},
 	}
 }
@@ -149,7 +149,7 @@ func (w *watch) send(event trace.Event, delay scheduler.Delay, data []byte, last
 	identity := "watch " + event.Actor + " " + event.Cluster + " " + event.Verb + " " + event.Object
 	s.Post(&scheduler.Gate{ID: identity, Life: w.life, Delay: delay, Lane: &w.lane, Open: func() {
 		s.Record(event)
-		s.Reseed(identity)
+		w.caller.reseed(s, identity)
 		w.mu.Lock()
 		w.unread, w.ended = append(w.unread, data...), last
 		w.mu.Unlock()

@@ -47,7 +47,7 @@ func (w *watch) startTimers(options listOptions) {
 // after calls f, with cluster.mu held, unless the watch has ended by then.
 func (w *watch) after(what string, delay scheduler.Delay, f func()) {
 	c := w.cluster
-	id := "watch " + what + " " + w.caller + " " + c.name + " " + w.target.object()
+	id := "watch " + what + " " + w.caller.Name + " " + c.name + " " + w.target.object()
 	c.gateway.scheduler.Post(&scheduler.Gate{ID: id, Life: w.life, Delay: delay, Open: func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()

@@ -1,7 +1,9 @@
 package pod
 
 import (
-	"crypto/ed25519"
+	"bytes"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -16,9 +18,10 @@ import (
 // authority: tls.crt, tls.key and ca.crt. They must not be changed.
 //
 // Nothing in a run checks a certificate, but servers will not start without one.
-// Its key is fixed, and so are Ed25519's signatures, so every run sees the same bytes.
+// Its key is fixed, and is used with no randomness, so every run sees the same bytes.
 var Serving = sync.OnceValue(func() map[string][]byte {
-	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	// Of the usual kinds of key, this is the quickest for a new process to load.
+	key, _ := ecdsa.ParseRawPrivateKey(elliptic.P256(), bytes.Repeat([]byte{1}, 32)) // it is in range
 	template := &x509.Certificate{
 		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: "azsim"},
 		NotBefore: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), NotAfter: time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC),

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"time"
@@ -30,6 +31,7 @@ import (
 )
 
 func main() {
+	runtime.GOMAXPROCS(1) // as in sim
 	debug.SetGCPercent(400)
 	how := os.Args[1]
 	minutes, minutesErr := strconv.Atoi(os.Args[2])
