@@ -130,6 +130,11 @@ func TestProgramReadsAPipeOfItsOwn(t *testing.T) {
 	NewWithT(t).Expect(logOf(t, result, "trial")).To(HaveExactElements("through a pipe"))
 }
 
+func TestOnlyTheGaugesOfWorkQueuesTickSlowly(t *testing.T) {
+	result := runTrial(t, harness.Options{}, mode("ticks"), advance(2*time.Minute))
+	NewWithT(t).Expect(logOf(t, result, "trial")).To(HaveExactElements("own 500ms", "gauge 1m0s"))
+}
+
 func TestProgramCannotLeaveTheRun(t *testing.T) {
 	g := NewWithT(t)
 	result := runTrial(t, harness.Options{}, mode("escape"), advance(time.Second))

@@ -58,6 +58,7 @@ var edits = []edit{
 	// The playground's clock, without its framing of standard output.
 	replace("runtime/time_fake.go", "1257894000000000000", "1"),
 	replace("runtime/time_fake.go", "if !(fd == 1 || fd == 2) {", "if true {"),
+	follow("time/tick.go", "func NewTicker(d Duration) *Ticker {", "d = lockstepPeriod(d)"),
 
 	// Chance.
 	replace("runtime/rand.go", "\tglobalRand.state.Init(*seed)", "\tglobalRand.state.Init([32]byte{1})"),

@@ -36,6 +36,7 @@ func main() {
 		"drain": drain,
 		"deaf":  func() { signal.Ignore(syscall.SIGTERM) },
 		"pipe":  pipe,
+		"ticks": func() { go (&queue{}).updateUnfinishedWorkLoop(); awaitTick("own", time.Tick(500*time.Millisecond)) },
 		"idle":  func() { fmt.Println(version) },
 	}[os.Args[1]]()
 	time.Sleep(1000 * time.Hour)
@@ -138,6 +139,16 @@ func pipe() {
 	go io.Copy(os.Stdout, r)
 	time.Sleep(time.Second)
 	fmt.Fprintln(w, "through a pipe")
+}
+
+type queue struct{}
+
+// This has the name of the work queues' loop.
+func (*queue) updateUnfinishedWorkLoop() { awaitTick("gauge", time.Tick(500*time.Millisecond)) }
+
+func awaitTick(name string, ticks <-chan time.Time) {
+	began := time.Now()
+	fmt.Println(name, (<-ticks).Sub(began))
 }
 
 func spin() {
