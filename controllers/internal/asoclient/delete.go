@@ -64,6 +64,12 @@ func deleteAfter(ctx context.Context, pass *loop.Pass, object asoapi.Object, set
 	return client.IgnoreNotFound(pass.Client.Delete(ctx, object))
 }
 
+// MayOwn is false only if the owner is known to have no object of a kind.
+func MayOwn(ctx context.Context, pass *loop.Pass, kind *asokind.Kind) bool {
+	objects, err := owned(ctx, pass, pass.Client, kind)
+	return err != nil || len(objects) > 0
+}
+
 // Manages reports whether a resource has an object that owner controls, and
 // that manages it or will once it is unpaused.
 func Manages(ctx context.Context, pass *loop.Pass, owner client.Object, resource Resource) (bool, error) {

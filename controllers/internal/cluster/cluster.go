@@ -48,7 +48,7 @@ func Setup(mgr ctrl.Manager, env *loop.Env) error {
 type cluster struct{ *infra.Scope }
 
 // steps lists what a cluster consists of, in the order of creation.
-func (c cluster) steps() []loop.Step {
+func (c cluster) steps(ctx context.Context) []loop.Step {
 	private := c.APIServerIs(infrav1.Internal)
 	return []loop.Step{
 		c.asoStep(groupsReady, asokind.ResourceGroup, c.Groups),
@@ -63,8 +63,8 @@ func (c cluster) steps() []loop.Step {
 		only(private, c.armStep(privateZoneReady)),
 		only(private, c.armStep(privateLinksReady)),
 		only(private, loop.Step{Condition: "PrivateDNSRecordReady", Reconcile: c.reconcileRecord, Delete: c.deleteRecord}),
-		c.optional(c.asoStep("PrivateEndpointsReady", asokind.PrivateEndpoint, c.privateEndpoints), len(c.privateEndpoints()) > 0),
-		c.optional(c.asoStep("BastionHostReady", asokind.BastionHost, c.bastions), len(c.bastions()) > 0),
+		c.optionalASOStep(ctx, "PrivateEndpointsReady", asokind.PrivateEndpoint, c.privateEndpoints),
+		c.optionalASOStep(ctx, "BastionHostReady", asokind.BastionHost, c.bastions),
 	}
 }
 
@@ -86,7 +86,7 @@ func reconcile(ctx context.Context, pass *loop.Pass, azureCluster *infrav1.Azure
 	if err := c.findFailureDomains(ctx); err != nil {
 		return err
 	}
-	if err := pass.Run(ctx, c.steps()...); err != nil {
+	if err := pass.Run(ctx, c.steps(ctx)...); err != nil {
 		return err
 	}
 	if c.Network.APIServerLB != nil {
@@ -142,6 +142,11 @@ func (c cluster) deleteAll(kind *asokind.Kind) func(context.Context) error {
 func only(wanted bool, step loop.Step) loop.Step {
 	step.Skip = !wanted
 	return step
+}
+
+// optionalASOStep goes by the objects that are left, since a move does not carry the conditions.
+func (c cluster) optionalASOStep(ctx context.Context, condition string, kind *asokind.Kind, wanted func() []asoclient.Resource) loop.Step {
+	return c.optional(c.asoStep(condition, kind, wanted), len(wanted()) > 0 || asoclient.MayOwn(ctx, c.Pass, kind))
 }
 
 // optional skips a step that was never wanted. One that was keeps running, to remove what it made.

@@ -50,7 +50,7 @@ func awaitMachines(ctx context.Context, pass *loop.Pass) error {
 
 // delete deletes the resource groups whole if they are the cluster's, and otherwise undoes each step.
 func (c cluster) delete(ctx context.Context) error {
-	steps := c.steps()
+	steps := c.steps(ctx)
 	owned, err := c.OwnsGroups(ctx)
 	if err != nil {
 		return err
