@@ -67,12 +67,13 @@ func (m *machine) zone() string { return cmp.Or(m.owner.Spec.FailureDomain, m.sp
 // steps lists what a machine consists of, in the order of creation.
 func (m *machine) steps() []loop.Step {
 	role := compute.RoleOf(m.Scope, &m.spec.ManagedIdentity, m.vm.ID)
-	// Once the machine runs, what it was built from is in use and cannot go.
+	// Once the machine runs, what it was built from is in use and cannot go. Only a load balancer can, with its rules.
 	built := m.spec.ProviderID != "" && m.object.Status.Ready && m.object.DeletionTimestamp == nil
+	balanced := m.role == infrav1.SubnetControlPlane || m.Network.NodeOutboundLB != nil
 	return []loop.Step{
 		{Condition: "PublicIPsReady", Skip: built || !m.spec.AllocatePublicIP, Reconcile: m.reconcilePublicIP, Delete: m.deletePublicIP},
-		{Condition: "InboundNATRulesReady", Skip: built || !m.hasNATRule(), Reconcile: m.reconcileNATRule, Delete: m.deleteNATRule},
-		{Condition: "NetworkInterfacesReady", Skip: built, Reconcile: m.reconcileInterfaces, Delete: m.deleteInterfaces},
+		{Condition: "InboundNATRulesReady", Skip: !m.hasNATRule(), Reconcile: m.reconcileNATRule, Delete: m.deleteNATRule},
+		{Condition: "NetworkInterfacesReady", Skip: built && !balanced, Reconcile: m.reconcileInterfaces, Delete: m.deleteInterfaces},
 		{
 			Condition: "AvailabilitySetReady", Skip: built || m.availabilitySetID() == "",
 			Reconcile: m.reconcileAvailabilitySet, Delete: m.deleteAvailabilitySet,

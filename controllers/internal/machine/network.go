@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 	corev1 "k8s.io/api/core/v1"
@@ -100,6 +101,7 @@ func (m *machine) interfaces(ctx context.Context) []async.Resource[armnetwork.In
 			Target: async.Target{Service: "interfaces", ID: m.NetworkID("networkInterfaces", name)},
 			Tags:   tags,
 			Create: func() (*armnetwork.Interface, error) { return m.newInterface(ctx, spec, i == 0, tags) },
+			Update: func(nic *armnetwork.Interface) bool { return i == 0 && m.reconnect(nic, spec) },
 		}
 	}
 	return resources
@@ -159,6 +161,26 @@ func (m *machine) connect(config *armnetwork.InterfaceIPConfigurationPropertiesF
 	if m.hasNATRule() {
 		config.LoadBalancerInboundNatRules = []*armnetwork.InboundNatRule{{ID: new(m.natRule().ID)}}
 	}
+}
+
+// reconnect restores what an interface has lost with a load balancer that was deleted, and reports whether it did.
+func (m *machine) reconnect(nic *armnetwork.Interface, spec infrav1.NetworkInterface) (changed bool) {
+	subnet, err := m.Subnet(spec.SubnetName, m.role)
+	if err != nil || nic.Properties == nil || len(nic.Properties.IPConfigurations) == 0 {
+		return false // there is no telling what it should have
+	}
+	actual, wanted := nic.Properties.IPConfigurations[0].Properties, &armnetwork.InterfaceIPConfigurationPropertiesFormat{}
+	m.connect(wanted, subnet)
+	for _, pool := range wanted.LoadBalancerBackendAddressPools {
+		isPool := func(joined *armnetwork.BackendAddressPool) bool { return strings.EqualFold(ptr.Deref(joined.ID, ""), *pool.ID) }
+		if !slices.ContainsFunc(actual.LoadBalancerBackendAddressPools, isPool) {
+			actual.LoadBalancerBackendAddressPools, changed = append(actual.LoadBalancerBackendAddressPools, pool), true
+		}
+	}
+	if len(actual.LoadBalancerInboundNatRules) < len(wanted.LoadBalancerInboundNatRules) {
+		actual.LoadBalancerInboundNatRules, changed = wanted.LoadBalancerInboundNatRules, true
+	}
+	return changed
 }
 
 func (m *machine) reconcileInterfaces(ctx context.Context) error {
