@@ -76,3 +76,21 @@ func TestAFaultCanCountEachRequestApart(t *testing.T) {
 	}
 	wantHits(t, fault, 2)
 }
+
+func TestEveryChangeFromOutsideCanMeetTheInterfaceOfAnInstance(t *testing.T) {
+	const nic = instancesURL + "/0/networkInterfaces/nic"
+	for _, effect := range []fakearm.Effect{
+		fakearm.AddTags, fakearm.DeleteResource, fakearm.EditResource, fakearm.StopResource, fakearm.Lock, fakearm.LockReadOnly,
+	} {
+		a, rule := newPool(t, 1, "", ""), fakearm.Rule{Effect: effect, Count: 1}
+		if effect == fakearm.AddTags {
+			rule.Tags = map[string]string{"owner": "finance"}
+		}
+		fault := a.inject(rule)
+		a.get(nic).is(200)
+		a.rest()
+		a.get(nic).is(200)
+		// It cannot be deleted or stopped by itself.
+		wantHits(t, fault, map[bool]int{true: 1}[effect != fakearm.DeleteResource && effect != fakearm.StopResource])
+	}
+}

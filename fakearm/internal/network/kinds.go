@@ -244,7 +244,11 @@ func inUseByScaleSet(r, user *cloud.Resource) *cloud.Error {
 
 var dialect = &cloud.Dialect{
 	Status: "operations", Result: "operationResults", AlwaysDetails: true,
-	Retag: func(r *cloud.Resource) { retag(r.Root()) },
+	Retag: func(r *cloud.Resource) {
+		if root := r.Root(); root.Namespace == namespace { // an instance's interface belongs to a scale set
+			retag(root)
+		}
+	},
 	ChildMissing: func(path armpath.Path) *cloud.Error {
 		return cloud.Errorf(http.StatusNotFound, "NotFound", "Resource %s not found.", path.ID)
 	},
