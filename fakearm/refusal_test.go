@@ -254,6 +254,12 @@ func breaches() map[string][]breach {
 			refusedPut("PortValueOutOfRange", balancer+"/inboundNatRules/r", natRuleBody, "properties.frontendPort", "99999"),
 			refusedPut("InvalidRequestFormat", balancer, balancerBody, "properties.loadBalancingRules", `[{"name":"r"}]`),
 		},
+		"names no source": {
+			refusedPut("SecurityRuleParametersMissing", networks+"networkSecurityGroups/new", eastus, "properties.securityRules",
+				`[{"name":"r","properties":{"priority":100,"destinationAddressPrefix":"*"}}]`),
+			refusedPut("SecurityRuleParametersMissing", networks+"networkSecurityGroups/new", eastus, "properties.securityRules",
+				`[{"name":"r","properties":{"priority":100,"sourceAddressPrefixes":["10.0.0.0/8"]}}]`),
+		},
 		"Two rules with": {
 			refusedPut("RulesUseSameFrontendPortAndProtocol", balancer+"/inboundNatRules/r", natRuleBody),
 			refusedPut("RulesUseSameFrontendPortAndProtocol", balancer, balancerBody, "properties.loadBalancingRules", "["+natRuleBody+"]"),

@@ -220,3 +220,17 @@ func poolAcrossNetworks(w *Write) *cloud.Error {
 	}
 	return nil
 }
+
+func ruleWithoutEnds(w *Write) *cloud.Error {
+	properties := w.New.Object("properties")
+	for _, end := range []string{"Source", "Destination"} {
+		member := strings.ToLower(end)
+		if properties.Text(member+"AddressPrefix") == "" && len(properties.List(member+"AddressPrefixes")) == 0 &&
+			len(properties.List(member+"ApplicationSecurityGroups")) == 0 {
+			return cloud.BadRequest("SecurityRuleParametersMissing",
+				"Required security rule parameters are missing for security rule with Id: %s. Security rule must specify "+
+					"%[2]sAddressPrefixes, %[2]sAddressPrefix, or %[2]sApplicationSecurityGroups.", w.ID, end)
+		}
+	}
+	return nil
+}

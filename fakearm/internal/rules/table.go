@@ -15,6 +15,7 @@ const (
 	balancingRule   = balancer + "/loadBalancingRules"
 	natRule         = balancer + "/inboundNatRules"
 	probe           = balancer + "/probes"
+	securityRule    = "Microsoft.Network/networkSecurityGroups/securityRules"
 
 	cluster = "Microsoft.ContainerService/managedClusters"
 	pool    = cluster + "/agentPools"
@@ -145,6 +146,9 @@ var Table = []Rule{{
 }, {
 	Types: on(balancingRule, natRule, probe), Refuses: "A port out of range, or a balancing rule without a protocol",
 	Source: sdk, write: badPort,
+}, {
+	Types: on(securityRule), Refuses: "A rule that names no source, or no destination",
+	Source: "Azure/migAz#103; hashicorp/terraform-provider-azurerm#29675", write: ruleWithoutEnds,
 }, {
 	Types: on(balancingRule, natRule), Refuses: "Two rules with one frontend, protocol and port",
 	Source: sdk + "; kubernetes-sigs/cluster-api-provider-azure#2502", write: sharedPort,

@@ -114,8 +114,9 @@ func (n network) subnets() string {
 	if len(n.ports) > 0 {
 		var rules []string
 		for i, port := range append([]int{6443}, n.ports...) {
-			rules = append(rules, fmt.Sprintf(
-				`{name: rule-%d, description: open, protocol: Tcp, direction: Inbound, priority: %d, destinationPorts: "%d"}`, i, 200+i, port))
+			// Only the bundled provider has defaults for a rule's addresses.
+			rules = append(rules, fmt.Sprintf(`{name: rule-%d, description: open, protocol: Tcp, direction: Inbound, priority: %d, `+
+				`source: "*", sourcePorts: "*", destination: "*", destinationPorts: "%d"}`, i, 200+i, port))
 		}
 		controlPlane += ", securityGroup: {securityRules: [" + strings.Join(rules, ", ") + "]}"
 	}
