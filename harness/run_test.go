@@ -34,6 +34,23 @@ func lockTwice(mu *sync.Mutex) {
 	defer mu.Unlock()
 }
 
+func restless(ctx context.Context, c client.Client) (ctrl.Result, error) {
+	another := &corev1.Secret{}
+	another.Namespace, another.GenerateName = "default", "again-"
+	return ctrl.Result{RequeueAfter: 30 * time.Second}, c.Create(ctx, another)
+}
+
+func TestAWorldThatNeverSettlesCanBeTolerated(t *testing.T) {
+	for text, passes := range map[string]bool{"operator create ": true, "operator delete ": false} {
+		result := shared(t, harness.Embedded).Run(t.Context(), harness.Options{}, func(w *harness.World) error {
+			return errors.Join(w.Tolerate("settles", text), reconciling(restless)(w))
+		})
+		if result.Err != nil || (result.Violation == nil) != passes {
+			t.Errorf("tolerating %q: violation %v, error %v", text, result.Violation, result.Err)
+		}
+	}
+}
+
 func TestFailuresAreNamed(t *testing.T) {
 	var held sync.Mutex
 	held.Lock()
@@ -66,11 +83,7 @@ func TestFailuresAreNamed(t *testing.T) {
 		}),
 	}, {
 		name: "a restless reconciler", invariant: "settles", message: "controller configmap of operator",
-		main: reconciling(func(ctx context.Context, c client.Client) (ctrl.Result, error) {
-			another := &corev1.Secret{}
-			another.Namespace, another.GenerateName = "default", "again-"
-			return ctrl.Result{RequeueAfter: 30 * time.Second}, c.Create(ctx, another)
-		}),
+		main: reconciling(restless),
 	}, {
 		name: "a deadlock", invariant: "no-hang", message: "harness_test.lockTwice", options: harness.Options{Stall: 2 * time.Second},
 		main: reconciling(func(context.Context, client.Client) (ctrl.Result, error) {

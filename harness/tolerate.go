@@ -21,7 +21,7 @@ type tolerance struct {
 func (w *World) Tolerate(invariant, text string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	names := slices.Clone(w.options.WithoutInvariants)
+	names := append(slices.Clone(w.options.WithoutInvariants), invariantSettles)
 	for _, checked := range w.invariants {
 		// A run that spins could not go on.
 		if checked.Name != invariantSpin {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/azsim/azsim/harness/trace"
@@ -99,6 +100,9 @@ func (w *World) Rest(quiet, limit time.Duration) error {
 	violation := w.checkRest(w.tolerated)
 	if violation == nil {
 		violation = &Violation{Invariant: invariantSettles, Message: err.Error(), Cause: err}
+		if w.tolerated(violation) {
+			return nil
+		}
 	} else {
 		violation.Message = fmt.Sprintf("%v after faults stopped: %s", limit, violation.Message)
 	}
@@ -128,12 +132,21 @@ func (w *World) settle(quiet, limit time.Duration, done func() bool) error {
 		if left <= 0 && working != nil {
 			return w.timeout(limit, fmt.Errorf("%s %s/%s is still running", working.Method, working.Type, working.Name))
 		} else if left <= 0 {
-			return w.timeout(limit, fmt.Errorf("the last change was %v%s", last, busiest(w.Trace(), trace.Event.IsWrite)))
+			return w.timeout(limit, fmt.Errorf("the last change was %s%s", describeChange(last), busiest(w.Trace(), trace.Event.IsWrite)))
 		}
 		if err := w.Advance(min(wait, left)); err != nil {
 			return err
 		}
 	}
+}
+
+func describeChange(e trace.Event) string {
+	object := e.Object
+	if e.Kind == trace.KindARM || e.Kind == trace.KindAzure {
+		object = e.Target().String()
+	}
+	words := strings.Fields(strings.Join([]string{e.Actor, e.Verb, object, e.Outcome}, " "))
+	return fmt.Sprintf("%s, at %v", strings.Join(words, " "), e.At.Round(time.Second))
 }
 
 // isChange reports whether e shows that the world is not at rest.
