@@ -86,8 +86,8 @@ var (
 )
 
 // Cause says what failures have in common when one bug is behind them: the
-// invariant, and the message less its names, numbers and times. For a line of a
-// script that failed, it is the line.
+// invariant, the message less its names, numbers and times, and the function that
+// panicked. For a line of a script that failed, it is the line.
 func (a Attempt[R]) Cause() string {
 	c := a.Case
 	cause := append([]string{a.Invariant}, c.Defects...)
@@ -106,7 +106,28 @@ func (a Attempt[R]) Cause() string {
 			words = append(words, word)
 		}
 	}
+	if function := innermostCall(a.Message); function != "" {
+		words = append(words, function)
+	}
 	return strings.Join(append(cause, words...), " ")
+}
+
+// frame matches a call in a goroutine's stack.
+var frame = regexp.MustCompile(`(?m)^(\S+)\(.*\)\n\t`)
+
+// innermostCall returns the function at fault in the stack that a message has, or "".
+// A deferred function that recovers, or panics again, stands above it.
+func innermostCall(message string) (function string) {
+	_, stack, _ := strings.Cut(message, "\ngoroutine ")
+	stack, _, _ = strings.Cut(stack, "\n\n")
+	for _, call := range frame.FindAllStringSubmatch(stack, -1) {
+		if name := call[1]; name == "panic" {
+			function = ""
+		} else if function == "" && !strings.HasPrefix(name, "runtime.") {
+			function = name
+		}
+	}
+	return function
 }
 
 // FileName is what a failure is saved as. It depends on the cause alone, so shards

@@ -101,3 +101,22 @@ func TestAGeneratedScriptShrinksByEpisodes(t *testing.T) {
 		t.Errorf("got %v after %d runs; want four lines after at most 12:\n%s", err, p.Spent, text)
 	}
 }
+
+func TestPanicsInTwoFunctionsHaveTwoCauses(t *testing.T) {
+	const recovered = "example.com/lib.handleCrash({0x1, 0x0})\n\tlib.go:1\npanic({0x2?, 0x3?})\n\truntime/panic.go:860\n"
+	cause := func(above, function string, goroutine int) string {
+		message := fmt.Sprintf("manager panicked: nil pointer dereference\n\ngoroutine %d [running]:\n%s"+
+			"runtime.mapassign(0x1)\n\tmap.go:1\n%s(0x%[1]d, {0x0, 0x0})\n\ta.go:1\nmain.main()\n\tmain.go:1\n", goroutine, above, function)
+		return Attempt[int]{Invariant: "no-panic", Message: message}.Cause()
+	}
+	want := cause("", "main.(*T).tag", 1)
+	if !strings.HasSuffix(want, " main.(*T).tag") {
+		t.Errorf("the cause %q does not name the function", want)
+	}
+	if got := cause(recovered, "main.(*T).tag", 7); got != want {
+		t.Errorf("once recovered, the cause is %q; want %q", got, want)
+	}
+	if got := cause(recovered, "main.remove", 1); got == want {
+		t.Errorf("another function has the same cause, %q", got)
+	}
+}
