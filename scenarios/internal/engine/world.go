@@ -100,6 +100,7 @@ func (r *Run) populate(w *harness.World) error {
 	}
 	kubelets := kubelet.New(w, r.Azure)
 	r.View = view.New(r.Azure, kubelets)
+	r.View.LeavesFailed = !r.hasBundledProvider()
 	w.Subscribe(r.View.Observe)
 	w.Check(r.sizeLimit())
 	w.Check(invariant.Standing(w, r.Azure, r.View, invariant.Options{

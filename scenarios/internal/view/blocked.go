@@ -231,15 +231,15 @@ func (c *cluster) rollingOut(group *Object) bool {
 
 // idle reports whether a machine of a group, which may be nil, exists without a
 // Ready Node for a reason that no controller is meant to repair: it was turned
-// off, its Node was deleted by hand, or it failed in a pool that is left to an
-// external scaler.
+// off, its Node was deleted by hand, or it failed and is left to an external
+// scaler or a health check.
 func (v *View) idle(c *cluster, group *Object, providerID string) bool {
 	switch machine := c.machines[providerID]; machine.ProvisioningState {
 	case "Succeeded":
 		return machine.PowerState == "stopped" || machine.PowerState == "deallocated" ||
 			slices.Contains(v.user.deletedNodes, providerID)
 	case "Failed":
-		return group != nil && group.ExternallyScaled() && !c.hasReadyNode(providerID)
+		return (v.LeavesFailed || group != nil && group.ExternallyScaled()) && !c.hasReadyNode(providerID)
 	default:
 		return false
 	}

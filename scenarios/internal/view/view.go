@@ -38,6 +38,9 @@ type Store interface {
 
 // A View follows one run. Use it from the script, invariants and subscribers.
 type View struct {
+	// LeavesFailed says that the provider does not replace a machine that has failed. It
+	// may leave that to a health check, or to a person.
+	LeavesFailed bool
 	azure      Azure
 	nodesAt    func(endpoint string) Store
 	refusal    func(providerID string) string

@@ -218,6 +218,10 @@ func TestFindings(t *testing.T) {
 			delete(w.objects, "Node/n")
 			w.resources[0].ProvisioningState, w.resources[0].PowerState = "Failed", "deallocated"
 		}, pending, "deallocated blocked=false"},
+		{"failed to start, and left to a health check", func(w *world) {
+			delete(w.objects, "Node/n")
+			w.resources[0].ProvisioningState, w.resources[0].PowerState = "Failed", "deallocated"
+		}, func(v *View) []string { v.LeavesFailed = true; return unblocked(v) }, ""},
 		{"no bootstrap data", func(w *world) {
 			delete(w.objects, "Node/n")
 			w.add("KubeadmConfig", "p", `{"kind":"MachinePool","name":"p"}`, `"spec":{"files":[{"contentFrom":{"secret":{"name":"s"}}}]}`)
