@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -170,7 +171,11 @@ func (p *pass) converge(ctx context.Context, actual json.RawMessage) (err error)
 	tags := slices.AppendSeq(slices.Clone(p.status.AppliedTags), maps.Keys(spec.Tags))
 	slices.Sort(tags)
 	p.status.AppliedTags = slices.Compact(tags)
-	if actual, err = p.start(ctx, azure.Request{Method: http.MethodPut, Path: p.id, Body: body}); err != nil {
+	request := azure.Request{Method: http.MethodPut, Path: p.id, Body: body}
+	if p.plain() { // the body has what others had added by the time of the read
+		request.Header = azure.IfMatch(gjson.GetBytes(actual, "etag").Str)
+	}
+	if actual, err = p.start(ctx, request); err != nil {
 		return err
 	}
 	return p.observe(actual)
