@@ -84,6 +84,9 @@ func (p *pass) reconcile(ctx context.Context) error {
 		return nil
 	}
 	if actual != nil {
+		if p.mayBeRemade(actual) {
+			p.status.AppliedGeneration = 0
+		}
 		if err := p.observe(actual); err != nil {
 			return err
 		}
@@ -110,6 +113,14 @@ func (p *pass) read(ctx context.Context) (json.RawMessage, error) {
 		return nil, nil
 	}
 	return actual, err
+}
+
+// mayBeRemade reports whether a running agent pool has changed since it was last observed. A cluster
+// that is made again brings its pools back as they first were, so what was applied since may be gone.
+func (p *pass) mayBeRemade(actual json.RawMessage) bool {
+	last := p.status.Document.Properties
+	return p.kind == asokind.AgentPool && p.plain() && last != nil && !stopped(actual, nil) &&
+		gjson.GetBytes(last.Raw, "eTag").Str != gjson.GetBytes(actual, "properties.eTag").Str
 }
 
 // observe copies a resource into the status. One that is busy is waited for.
