@@ -199,6 +199,14 @@ func TestStableOrder(t *testing.T) {
 		{"the user's list, sorted", "", func(p *fixture) { write("user", "spec", ba)(p); write("operator", "spec", ab)(p) }},
 		{"a status, once", "", write("operator", "status", ab, ba)},
 		{"a status, to and fro", "stable-order", write("operator", "status", ab, ba, ab)},
+		{"a status, as resources come and go", "", func(p *fixture) {
+			p.send("PUT", table, `{"location":"eastus"}`)
+			p.wait(time.Minute)
+			write("operator", "status", ab, ba)(p)
+			p.send("DELETE", table, "")
+			p.wait(time.Minute)
+			write("operator", "status", ab)(p)
+		}},
 	})
 }
 

@@ -2,11 +2,13 @@ package general
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
 )
@@ -14,7 +16,8 @@ import (
 // stableOrder: a process does not rewrite a list only to reorder it, as one does that
 // copies the order of Azure's lists or of a map. To sort a list once is no offence. So a
 // list in a spec counts once a process has written it, and one in a status, which only
-// processes write, once it has been reordered before.
+// processes write, once it has been reordered before. A resource that is made again under its
+// old ID rightly moves in a status's list, so that count starts afresh at every deletion.
 func stableOrder(r *run) harness.Invariant {
 	type list struct {
 		objectKey
@@ -23,6 +26,9 @@ func stableOrder(r *run) harness.Invariant {
 	counts := map[list]bool{}
 
 	return harness.Invariant{Name: "stable-order", Step: func(e trace.Event) (err error) {
+		if e.Kind == trace.KindAzure && e.Azure.Kind == fakearm.ResourceDeleted {
+			maps.DeleteFunc(counts, func(l list, _ bool) bool { return strings.HasPrefix(l.path, "status") })
+		}
 		if e.Kind != trace.KindKube || !r.judged[e.Actor] {
 			return nil
 		}
