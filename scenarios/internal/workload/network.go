@@ -48,7 +48,9 @@ func (w *clusterAPI) prepareNetwork(c *cluster) {
 		put("hub", "192.168.0.0/16", "")
 	}
 	if c.network.borrowed {
-		put("spoke", "172.16.0.0/16", "{name: all, properties: {addressPrefix: 172.16.1.0/24}}")
+		// The spec names no ranges. These differ from the defaults but fit in with them, so that
+		// the spec can still be met if someone deletes a part before the provider has read it.
+		put("spoke", "10.0.0.0/12", "{name: all, properties: {addressPrefix: 10.0.1.0/24}}")
 	}
 }
 
