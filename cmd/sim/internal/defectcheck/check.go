@@ -182,23 +182,29 @@ func (c *checker) control(ctx context.Context, file *script.File) error {
 
 // last runs sim with --json, and returns its last record and how many it printed.
 func (c *checker) last(ctx context.Context, args ...string) (record report.Record, count int, err error) {
-	return lastOf(exec.CommandContext(ctx, c.sim, append(args, "--json")...))
+	records, err := recordsOf(exec.CommandContext(ctx, c.sim, append(args, "--json")...))
+	if err != nil {
+		return record, 0, err
+	}
+	return records[len(records)-1], len(records), nil
 }
 
-func lastOf(command *exec.Cmd) (record report.Record, count int, err error) {
+// recordsOf runs a command that prints at least one record.
+func recordsOf(command *exec.Cmd) (records []report.Record, err error) {
 	var complaints bytes.Buffer
 	command.Stderr = &complaints
 	printed, err := command.Output()
 	if err != nil && command.ProcessState.ExitCode() != 1 { // 1 is a verdict
-		return record, 0, fmt.Errorf("%s: %w\n%s", format.Command(command.Args...), err, &complaints)
+		return nil, fmt.Errorf("%s: %w\n%s", format.Command(command.Args...), err, &complaints)
 	}
-	for decoder := json.NewDecoder(bytes.NewReader(printed)); count == 0 || decoder.More(); count++ {
-		record = report.Record{}
+	for decoder := json.NewDecoder(bytes.NewReader(printed)); len(records) == 0 || decoder.More(); {
+		var record report.Record
 		if err := decoder.Decode(&record); err != nil {
-			return record, 0, fmt.Errorf("the output of %s: %w", format.Command(command.Args...), err)
+			return nil, fmt.Errorf("the output of %s: %w", format.Command(command.Args...), err)
 		}
+		records = append(records, record)
 	}
-	return record, count, nil
+	return records, nil
 }
 
 func describe(r report.Record) string {
