@@ -84,7 +84,7 @@ func (p *pass) reconcile(ctx context.Context) error {
 		return nil
 	}
 	if actual != nil {
-		if p.mayBeRemade(actual) {
+		if p.status.AppliedGeneration == p.Object.GetGeneration() && p.mayBeRemade(actual) {
 			p.status.AppliedGeneration = 0
 		}
 		if err := p.observe(actual); err != nil {
