@@ -118,7 +118,7 @@ func (p *pass) read(ctx context.Context) (json.RawMessage, error) {
 // mayBeRemade reports whether a running agent pool has changed since it was last observed. A cluster
 // that is made again brings its pools back as they first were, so what was applied since may be gone.
 func (p *pass) mayBeRemade(actual json.RawMessage) bool {
-	last := p.status.Document.Properties
+	last := p.status.Properties
 	return p.kind == asokind.AgentPool && p.plain() && last != nil && !stopped(actual, nil) &&
 		gjson.GetBytes(last.Raw, "eTag").Str != gjson.GetBytes(actual, "properties.eTag").Str
 }

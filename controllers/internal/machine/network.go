@@ -172,7 +172,9 @@ func (m *machine) reconnect(nic *armnetwork.Interface, spec infrav1.NetworkInter
 	actual, wanted := nic.Properties.IPConfigurations[0].Properties, &armnetwork.InterfaceIPConfigurationPropertiesFormat{}
 	m.connect(wanted, subnet)
 	for _, pool := range wanted.LoadBalancerBackendAddressPools {
-		isPool := func(joined *armnetwork.BackendAddressPool) bool { return strings.EqualFold(ptr.Deref(joined.ID, ""), *pool.ID) }
+		isPool := func(joined *armnetwork.BackendAddressPool) bool {
+			return strings.EqualFold(ptr.Deref(joined.ID, ""), *pool.ID)
+		}
 		if !slices.ContainsFunc(actual.LoadBalancerBackendAddressPools, isPool) {
 			actual.LoadBalancerBackendAddressPools, changed = append(actual.LoadBalancerBackendAddressPools, pool), true
 		}

@@ -138,7 +138,7 @@ func asking[T any](
 
 func askingInstances(use func(r *Run, set string, instances []autoscaler.Instance) (failed, err error)) scalerCommand {
 	return func(r *Run, name string) (failed, err error) {
-		read := func(set *autoscaler.ScaleSet, ctx context.Context) ([]autoscaler.Instance, error) { //nolint:revive // as a method has them
+		read := func(set *autoscaler.ScaleSet, ctx context.Context) ([]autoscaler.Instance, error) {
 			return r.scaler.Instances(ctx, set)
 		}
 		return asking(read, use)(r, name)

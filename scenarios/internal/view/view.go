@@ -41,6 +41,7 @@ type View struct {
 	// LeavesFailed says that the provider does not replace a machine that has failed. It
 	// may leave that to a health check, or to a person.
 	LeavesFailed bool
+
 	azure      Azure
 	nodesAt    func(endpoint string) Store
 	refusal    func(providerID string) string
