@@ -80,6 +80,7 @@ func (p *pass) reconcile(ctx context.Context) error {
 	}
 	if actual == nil && !managed {
 		p.status.ID, p.status.Document, p.status.Flattened = "", asoapi.Document{}, ""
+		p.recordTags() // so that its creation needs no write of its own for that
 		p.setReady(asoapi.Condition{Severity: warning, Reason: asoapi.ReasonNotFound, Message: p.id + " does not exist"})
 		return nil
 	}
@@ -167,6 +168,12 @@ func (p *pass) converge(ctx context.Context, actual json.RawMessage) (err error)
 	case asleep:
 		return requeue.After(p.options.Resync, "%s is stopped; the change waits until it is started", azure.Short(p.id))
 	}
+	// A tag that reached Azure without a record would be taken for someone else's, and kept for ever.
+	if p.recordTags() {
+		if err := p.Save(ctx); err != nil {
+			return err
+		}
+	}
 	// A write under a policy that has since been paused would race with the next owner's.
 	now := p.kind.New()
 	if err := p.store.Live.Get(ctx, client.ObjectKeyFromObject(p.Object), now); err != nil {
@@ -179,9 +186,6 @@ func (p *pass) converge(ctx context.Context, actual json.RawMessage) (err error)
 	if err != nil {
 		return err
 	}
-	tags := slices.AppendSeq(slices.Clone(p.status.AppliedTags), maps.Keys(spec.Tags))
-	slices.Sort(tags)
-	p.status.AppliedTags = slices.Compact(tags)
 	request := azure.Request{Method: http.MethodPut, Path: p.id, Body: body}
 	if p.plain() { // the body has what others had added by the time of the read
 		request.Header = azure.IfMatch(gjson.GetBytes(actual, "etag").Str)
@@ -190,6 +194,15 @@ func (p *pass) converge(ctx context.Context, actual json.RawMessage) (err error)
 		return err
 	}
 	return p.observe(actual)
+}
+
+// recordTags adds the spec's tags to those that may have been applied, and reports whether any was new.
+func (p *pass) recordTags() bool {
+	known := len(p.status.AppliedTags)
+	tags := slices.AppendSeq(slices.Clone(p.status.AppliedTags), maps.Keys(p.Object.GetResource().Spec.Tags))
+	slices.Sort(tags)
+	p.status.AppliedTags = slices.Compact(tags)
+	return len(p.status.AppliedTags) > known
 }
 
 func (p *pass) delete(ctx context.Context) error {
