@@ -62,6 +62,10 @@ func (m *machine) reconcileNATRule(ctx context.Context) error {
 		Target: m.natRule(),
 		Create: func() (*armnetwork.InboundNatRule, error) {
 			rules, err := azure.List[armnetwork.InboundNatRule](ctx, m.ARM, m.balancerID()+"/inboundNatRules", nil)
+			if slices.ContainsFunc(rules, func(r armnetwork.InboundNatRule) bool { return ptr.Deref(r.Name, "") == m.name }) {
+				// The read that missed it was stale. Another PUT would move it to the next free port.
+				return nil, requeue.After(m.Ops.Requeue, "inbound NAT rule %s cannot be read yet", m.name)
+			}
 			frontend := m.balancerID() + "/frontendIPConfigurations/" + m.APIServerLBs()[0].FrontendIPs[0].Name
 			return &armnetwork.InboundNatRule{Properties: &armnetwork.InboundNatRulePropertiesFormat{
 				Protocol: new(armnetwork.TransportProtocolTCP), FrontendPort: new(freePort(rules)), BackendPort: new(int32(22)),
