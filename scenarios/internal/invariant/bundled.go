@@ -31,7 +31,7 @@ func noFinishedFuture(m *memory) harness.Invariant {
 			}
 		}
 		p := m.passes[e.Reconcile]
-		if e.Kind != trace.KindReconciled || p == nil || p.hindered || p.unanswered > 0 {
+		if e.Kind != trace.KindReconciled || p == nil || !p.isSaved() {
 			return nil
 		}
 		for _, reply := range p.replies {

@@ -59,7 +59,7 @@ func (r *records) judgeEnd(e trace.Event, failure string) error {
 		return fmt.Errorf("%s ended a reconcile of %s without an error, though %s (at %v)", e.Actor, r.subjectKey(e), failure, when)
 	}
 	ready := gjson.GetBytes(r.subject(e).stored, `status.conditions.#(type=="Ready").status`).Str == "True"
-	if ready && !strings.HasPrefix(failure, toKubernetes) && !p.hindered && p.unanswered == 0 && r.subject(e).created < p.Began {
+	if ready && !strings.HasPrefix(failure, toKubernetes) && p.isSaved() && r.subject(e).created < p.Began {
 		return fmt.Errorf("%s left the Ready condition of %s True, though %s (at %v)", e.Actor, r.subjectKey(e), failure, when)
 	}
 	return nil
@@ -118,7 +118,7 @@ func stepsInOrder(r *records) harness.Invariant {
 	refused := map[string]string{} // by request
 	var editedUntil time.Duration
 	return r.invariant("steps-in-order", func(e trace.Event) error {
-		if e.Kind == trace.KindKube && e.IsWrite() && r.processes[e.Actor] == nil && e.Actor != "gc" {
+		if e.Kind == trace.KindKube && r.isUsersWrite(e) {
 			clear(refused)
 			if e.Verb != "delete" && e.Kube.Changes[0].Before != nil && isAzureKind(e.Kube) {
 				editedUntil = e.At + upset
@@ -155,7 +155,7 @@ func noStall(r *records) harness.Invariant {
 		suspected time.Duration
 	)
 	return r.invariant("no-stall", func(e trace.Event) error {
-		if e.At < r.upsetUntil || e.IsWrite() && r.processes[e.Actor] == nil && e.Actor != "gc" {
+		if e.At < r.upsetUntil || r.isUsersWrite(e) {
 			suspicion = nil
 		}
 		if suspicion != nil && e.At-suspected > lull {

@@ -135,7 +135,7 @@ func victimsInOrder(m *memory) harness.Invariant {
 		victims := chosen[e.Reconcile]
 		delete(chosen, e.Reconcile)
 		for _, v := range victims {
-			if v.pass.hindered || v.pass.unanswered > 0 {
+			if !v.pass.isSaved() {
 				break
 			}
 			for _, k := range m.existing(poolMachineKind) {
