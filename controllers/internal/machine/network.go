@@ -72,6 +72,8 @@ func (m *machine) reconcileNATRule(ctx context.Context) error {
 				FrontendIPConfiguration: &armnetwork.SubResource{ID: &frontend},
 			}}, err
 		},
+		// A rule that has failed is written again as it is, so that it keeps its port.
+		Update: func(*armnetwork.InboundNatRule) bool { return false },
 	})
 	return err
 }
