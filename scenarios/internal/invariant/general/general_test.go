@@ -192,6 +192,16 @@ func TestStableOrder(t *testing.T) {
 			}
 		}
 	}
+	aroundDeletion := func(item string) func(*fixture) {
+		return func(p *fixture) {
+			p.send("PUT", table, `{"location":"eastus"}`)
+			p.wait(time.Minute)
+			write("operator", "status", `"a",`+item, item+`,"a"`)(p)
+			p.send("DELETE", table, "")
+			p.wait(time.Minute)
+			write("operator", "status", `"a",`+item)(p)
+		}
+	}
 	const ab, ba = `"a","b"`, `"b","a"`
 	check(t, []example{
 		{"its own list", "stable-order", write("operator", "spec", ab, ba)},
@@ -199,14 +209,11 @@ func TestStableOrder(t *testing.T) {
 		{"the user's list, sorted", "", func(p *fixture) { write("user", "spec", ba)(p); write("operator", "spec", ab)(p) }},
 		{"a status, once", "", write("operator", "status", ab, ba)},
 		{"a status, to and fro", "stable-order", write("operator", "status", ab, ba, ab)},
-		{"a status, as resources come and go", "", func(p *fixture) {
-			p.send("PUT", table, `{"location":"eastus"}`)
-			p.wait(time.Minute)
-			write("operator", "status", ab, ba)(p)
-			p.send("DELETE", table, "")
-			p.wait(time.Minute)
-			write("operator", "status", ab)(p)
-		}},
+		{"a status, around the deletion of what it names", "", aroundDeletion(`"t"`)},
+		{"a status, around the deletion of what it has the ID of", "", aroundDeletion(`"azure://` + table + `"`)},
+		{"a status, around the deletion of what it names a part of", "", aroundDeletion(`"` + table + `/routes/r"`)},
+		{"a status, around the deletion of a shorter namesake", "stable-order", aroundDeletion(`"` + table + `2"`)},
+		{"a status, around another deletion", "stable-order", aroundDeletion(`"b"`)},
 	})
 }
 
