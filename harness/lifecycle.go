@@ -64,6 +64,7 @@ func (w *World) Start(name string, start func(*Process) error) error {
 	if err != nil {
 		return err
 	}
+	w.gateway.HasLinked.Store(true)
 	if err := p.boot(); err != nil {
 		p.end(trace.VerbExit, err.Error())
 		return fmt.Errorf("starting %s: %w", name, err)

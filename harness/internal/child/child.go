@@ -71,6 +71,7 @@ type Child struct {
 	outgoing map[int]context.CancelFunc // its requests
 	incoming map[int]chan wire.Message  // requests to it
 	lastID   int
+	idle     chan func() // to the goroutines that have carried a request
 }
 
 // The garbage is collected when the heap has tripled, but not below this size.
@@ -84,7 +85,7 @@ func Start(options Options) (*Child, error) {
 	}
 	c := &Child{
 		Options: options, process: p, heapLimit: heapFloor, stopTimer: func() {},
-		outgoing: map[int]context.CancelFunc{}, incoming: map[int]chan wire.Message{},
+		outgoing: map[int]context.CancelFunc{}, incoming: map[int]chan wire.Message{}, idle: make(chan func()),
 	}
 	c.step()
 	return c, nil

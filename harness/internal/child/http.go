@@ -22,7 +22,7 @@ func (c *Child) handle(place int, m wire.Message) {
 	case wire.Request:
 		ctx, cancel := context.WithCancel(c.Life)
 		c.outgoing[m.ID] = cancel
-		act = func() { go c.forward(ctx, m) }
+		act = func() { c.spawn(func() { c.forward(ctx, m) }) }
 	case wire.Cancel:
 		act = c.outgoing[m.ID]
 	default:
@@ -33,6 +33,26 @@ func (c *Child) handle(place int, m wire.Message) {
 	if act != nil {
 		c.post("sends", place, act)
 	}
+}
+
+// spawn is the go statement, but uses a goroutine again where one is idle. Growing a new
+// one's stack to the depth of a request costs about as much as a small request does.
+func (c *Child) spawn(f func()) {
+	select {
+	case c.idle <- f:
+		return
+	default:
+	}
+	go func() {
+		for {
+			f()
+			select {
+			case f = <-c.idle:
+			case <-c.Life.Done():
+				return
+			}
+		}
+	}()
 }
 
 // forward carries one of the program's requests, and the whole of its response.

@@ -20,6 +20,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -35,6 +36,8 @@ var latency = scheduler.Delay{Usual: 5 * time.Millisecond}
 type Gateway struct {
 	scheduler *scheduler.Scheduler
 	faults    Faults
+	// HasLinked is set once a linked process has started, and so shares the global generators with the servers.
+	HasLinked atomic.Bool
 
 	mu       sync.Mutex
 	clusters map[string]*Cluster // by host
@@ -146,7 +149,7 @@ func (g *Gateway) pass(x *exchange) (*http.Response, error) {
 	}
 	x.event.Outcome = answer.outcome()
 	g.scheduler.Record(x.event)
-	if len(x.body) > 0 || x.request.Method == http.MethodDelete {
+	if (len(x.body) > 0 || x.request.Method == http.MethodDelete) && (g.HasLinked.Load() || !x.caller.Program) {
 		g.scheduler.Reseed("served " + identity) // an in-process server draws from the same generators
 	}
 	if verdict.Served != nil {
