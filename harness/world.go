@@ -13,6 +13,7 @@ import (
 	"github.com/azsim/azsim/harness/internal/offline"
 	"github.com/azsim/azsim/harness/internal/scheduler"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/internal/collector"
 )
 
 // A World is one run: its clock, clusters, Azure and processes.
@@ -149,6 +150,7 @@ func (w *World) interrupt(reason error) { w.interruption.Store(&reason) }
 // beforeStep is asked before each step whether the run may go on.
 func (w *World) beforeStep() error {
 	w.watchdog.Beat()
+	collector.BetweenSteps()
 	if reason := w.interruption.Load(); reason != nil {
 		return *reason
 	}

@@ -7,10 +7,12 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/azsim/azsim/internal/collector"
 )
 
 func main() {
-	tuneCollector()
+	collector.Tune()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// The first signal lets the command clean up. A second one ends it at once.
 	context.AfterFunc(ctx, stop)
