@@ -21,7 +21,7 @@ func (r *run) lostEdits() (found []string) {
 		return nil
 	}
 	for _, o := range r.objects.present() {
-		if len(o.former) == 0 || o.deleting() || !o.ready() || o.troubled() || o.paused() {
+		if len(o.former) == 0 || o.deleting() || !o.claimsReady() || o.troubled() || o.paused() {
 			continue
 		}
 		for _, made := range r.resources.all {

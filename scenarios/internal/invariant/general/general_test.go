@@ -109,6 +109,11 @@ func TestStatus(t *testing.T) {
 		{"ready", "", func(p *fixture) { p.report(ready) }},
 		{"not told of a loss", "", lose},
 		{"told of a loss", "ready-means-exists", func(p *fixture) { lose(p); p.send("GET", table, "") }},
+		{"ready on the user's word alone", "", func(p *fixture) {
+			p.reportAs("user", ready)
+			lose(p)
+			p.send("GET", table, "")
+		}},
 		{"a failure ignored", "failure-is-handled", func(p *fixture) { fail(p); p.report(ready) }},
 		{"a failure reported", "", func(p *fixture) { fail(p); p.report(`{"conditions":[{"type":"Ready","status":"False"}]}`) }},
 		{"a failure tried again", "", func(p *fixture) { fail(p); p.send("PUT", table, located) }},

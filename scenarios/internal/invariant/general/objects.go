@@ -40,6 +40,8 @@ type object struct {
 	declared bool
 	// wasReady means that it has said so at some time.
 	wasReady bool
+	// readyByHand means that the user made it say so, as of a Node with no kubelet.
+	readyByHand bool
 	// userFinalizers are those that the user put there, which no process will remove.
 	userFinalizers []string
 	// former holds the values that the user has taken out of its spec, by their paths.
@@ -74,11 +76,16 @@ func (s *objects) observe(e trace.Event, byProcess bool) {
 		if o.gone = change.After == nil; o.gone {
 			delete(s.live, key)
 		} else {
+			byHand := o.readyByHand || !byProcess && !o.ready()
 			o.stored = change.After
+			o.readyByHand = byHand && o.ready()
 			o.wasReady = o.wasReady || o.declared && o.ready()
 		}
 	}
 }
+
+// claimsReady reports whether the object is ready on the word of a process.
+func (o *object) claimsReady() bool { return o.ready() && !o.readyByHand }
 
 func (o *object) noteUserEdit(change trace.Change, verb string) {
 	spec := leaves.Of(gjson.GetBytes(change.After, "spec"))

@@ -114,7 +114,7 @@ func (r *run) falseClaims() (found []string) {
 		}
 	}
 	for _, o := range r.objects.present() {
-		if len(absent) == 0 || o.deleting() || !o.ready() || o.paused() {
+		if len(absent) == 0 || o.deleting() || !o.claimsReady() || o.paused() {
 			continue
 		}
 		for field, value := range o.get(`[status,status.atProvider,{spec.providerID}]|@join`).ForEach {

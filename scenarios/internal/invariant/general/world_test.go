@@ -104,9 +104,11 @@ func (p *fixture) patch(actor, patch string) {
 	p.must(p.Actor(actor).Client(p.Kube()).Patch(p.Context(), widget(), client.RawPatch(types.MergePatchType, []byte(patch))))
 }
 
-func (p *fixture) report(status string) {
+func (p *fixture) report(status string) { p.reportAs("operator", status) }
+
+func (p *fixture) reportAs(actor, status string) {
 	patch := client.RawPatch(types.MergePatchType, []byte(`{"status":`+status+`}`))
-	p.must(p.Actor("operator").Client(p.Kube()).Status().Patch(p.Context(), widget(), patch))
+	p.must(p.Actor(actor).Client(p.Kube()).Status().Patch(p.Context(), widget(), patch))
 }
 
 func (p *fixture) deleteWidget() { p.must(p.Client().Delete(p.Context(), widget())) }
