@@ -3,6 +3,7 @@ package gateway
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tidwall/gjson"
@@ -32,20 +33,21 @@ type object struct {
 
 func newObject(resource schema.GroupVersionResource, document []byte, s stamps) *object {
 	o := &object{target: target{resource: resource}, stamps: s, kind: gjson.GetBytes(document, "kind").Str, document: document}
+	// Every version is kept, and a string that was not cloned would keep a copy of all its metadata.
 	gjson.GetBytes(document, "metadata").ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "namespace":
-			o.namespace = value.Str
+			o.namespace = strings.Clone(value.Str)
 		case "name":
-			o.name = value.Str
+			o.name = strings.Clone(value.Str)
 		case "labels":
 			o.labels = labels.Set{}
 			for name, label := range value.Map() {
-				o.labels[name] = label.Str
+				o.labels[strings.Clone(name)] = strings.Clone(label.Str)
 			}
 		case "finalizers":
 			for _, finalizer := range value.Array() {
-				o.finalizers = append(o.finalizers, finalizer.Str)
+				o.finalizers = append(o.finalizers, strings.Clone(finalizer.Str))
 			}
 		case "ownerReferences":
 			_ = json.Unmarshal([]byte(value.Raw), &o.owners) // the server has validated them
