@@ -86,6 +86,16 @@ func TestReferencesMustResolveAndBlockDeletion(t *testing.T) {
 	a.delete(vnet).is(204)
 }
 
+func TestANATGatewayOutlastsItsSubnet(t *testing.T) {
+	const gateway = networks + "natGateways/out"
+	a := newNetwork(t, fakearm.Options{})
+	a.create(gateway, eastus)
+	a.create(subnet, subnetBody("10.0.0.0/16", `"natGateway":{"id":"`+gateway+`"},`))
+	a.delete(gateway).refused(400, "CannotDeleteNatGatewayAssociatedToSubnet")
+	a.delete(subnet).ends("Succeeded")
+	a.delete(gateway).ends("Succeeded")
+}
+
 func TestALoadBalancerGoesFromUnderAnInterface(t *testing.T) {
 	const lb, nic = networks + "loadBalancers/lb", networks + "networkInterfaces/nic"
 	a := newNetwork(t, fakearm.Options{})

@@ -17,7 +17,7 @@ import (
 const mostRefusals = 5
 
 // temporary matches the codes with which Azure refuses a write that it will take later.
-var temporary = regexp.MustCompile(`InUse|CannotBeDeleted|CannotDeleteResource|InProgress|BeingDeleted|NotProvisioned|Etag|` +
+var temporary = regexp.MustCompile(`InUse|CannotBeDeleted|CannotDelete|InProgress|BeingDeleted|NotProvisioned|Etag|` +
 	`^(Conflict|OperationNotAllowed|NicReservedForAnotherVm|PrincipalNotFound|InvalidResourceReference|ExpiredAuthenticationToken|` +
 	`(Parent)?Resource(Group)?NotFound|NotFound)$`)
 

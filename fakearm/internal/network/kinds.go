@@ -214,8 +214,7 @@ func otherRows() map[string]*row {
 		"natGateways": {
 			defaults:       doc.Must(`{"sku":{"name":"Standard","tier":"Regional"},"properties":{"idleTimeoutInMinutes":4}}`),
 			backReferences: subnets, duration: "natGateway.write", retryAfter: 10 * time.Second,
-			inUse: inUse("InUseNatGatewayCannotBeDeleted",
-				"Nat Gateway %s cannot be deleted because it is in use by the following subnets: %s."),
+			inUse: inUse("CannotDeleteNatGatewayAssociatedToSubnet", "NAT gateway %s cannot be deleted while the subnet %s has it."),
 		},
 		"bastionHosts": {
 			defaults: doc.Must(`{"sku":{"name":"Basic"},"properties":{"scaleUnits":2}}`), inline: []string{"ipConfigurations"},

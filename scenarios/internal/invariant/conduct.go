@@ -110,7 +110,7 @@ func deferred(invariant harness.Invariant) harness.Invariant {
 
 // tooEarly matches the errors of a write that needs something to be there, or to be gone.
 var tooEarly = regexp.MustCompile(`^(InvalidResourceReference|ReferencedResourceNotProvisioned|(Parent)?Resource(Group)?NotFound|NotFound|` +
-	`CannotDeleteResource|NicInUse|InboundNatRuleInUse|LoadBalancerInUse\w*|\w+CannotBeDeleted)$`)
+	`CannotDelete\w+|NicInUse|InboundNatRuleInUse|LoadBalancerInUse\w*|\w+CannotBeDeleted)$`)
 
 // stepsInOrder: while nothing goes wrong and nobody edits anything, no write is sent
 // before what it depends on is done. That shows when Azure refuses it, and later does not.
