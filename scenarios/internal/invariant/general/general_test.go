@@ -46,12 +46,15 @@ func TestRepeatedWrites(t *testing.T) {
 		}
 	}
 	put := func(p *fixture, _ int) { p.send("PUT", table, located) }
+	remove := func(p *fixture, _ int) { p.send("DELETE", table, "") }
 	status := func(format string) func(*fixture, int) {
 		return func(p *fixture, i int) { p.report(fmt.Sprintf(format, i)) }
 	}
 	check(t, []example{
 		{"often", "no-write-loop", every(90*time.Second, 12, put)},
 		{"because it fails", "", func(p *fixture) { p.fault("fail PUT count=11"); every(90*time.Second, 12, put)(p) }},
+		{"to delete what is gone", "no-write-loop", every(90*time.Second, 12, remove)},
+		{"to delete what is slow to go", "", func(p *fixture) { p.fault("slow DELETE delay=16m"); every(90*time.Second, 12, remove)(p) }},
 		{"at each resync", "settled-is-quiet", every(10*time.Minute, 3, put)},
 		{"once, however late", "", every(time.Hour, 1, put)},
 		{"a counter", "settled-is-quiet", every(10*time.Minute, 3, status(`{"count":%d}`))},
@@ -144,6 +147,14 @@ func TestTwin(t *testing.T) {
 	second := func(p *fixture) { p.send("PUT", table+"2", located) }
 	third := func(p *fixture) { p.send("PUT", table+"3", located) }
 	remove := func(p *fixture) { p.wait(time.Minute); p.outside("DELETE", table+"2", "") }
+	// borrow has the operator write to a table of the user's, and say so.
+	borrow := func(p *fixture) {
+		p.outside("PUT", table+"2", located)
+		p.wait(time.Minute)
+		second(p)
+		p.report(`{"borrowed":"t2","routes":"none"}`)
+	}
+	forget := func(p *fixture) { p.report(`{"routes":null}`) }
 	twin, stale := end("blue", "blue", ready), end("blue", "red", ready)
 	for name, test := range map[string]struct {
 		run   *End
@@ -164,6 +175,11 @@ func TestTwin(t *testing.T) {
 		"twins that disagree":     {stale, []*End{twin, stale}, nil},
 		"not ready":               {end("blue", "blue", `{"ready":false}`), []*End{twin}, []string{"only without faults, widget/w is ready"}},
 		"deleted by someone else": {end("blue", "blue", ready, second, remove), []*End{end("blue", "blue", ready, second)}, nil},
+		"the user's, deleted":     {end("blue", "blue", ready, borrow, remove, forget), []*End{end("blue", "blue", ready, borrow)}, nil},
+		"the user's, forgotten": {
+			end("blue", "blue", ready, borrow, forget), []*End{end("blue", "blue", ready, borrow)},
+			[]string{"only without faults, widget/w has a status.routes"},
+		},
 		"one deleted, and another never made": {
 			end("blue", "blue", ready, second, remove), []*End{end("blue", "blue", ready, second, third)},
 			[]string{"Azure has 1 routeTables, but 3 without faults"},

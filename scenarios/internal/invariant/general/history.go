@@ -71,6 +71,8 @@ func replay(events []trace.Event) *history {
 				delete(h.lost[e.Azure.Type], id)
 			case !processes[e.Actor] && (made[id] || created && len(made) > 0 && e.Azure.Type != "locks"):
 				h.addOutsideChange(e.Azure)
+			case !processes[e.Actor] && h.sent[id] != nil && e.Azure.Kind == fakearm.ResourceDeleted: // the user's, which they work on
+				h.addOutsideChange(e.Azure)
 			}
 			if e.Azure.Kind == fakearm.ResourceDeleted {
 				delete(made, id)
