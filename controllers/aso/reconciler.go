@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
-	"slices"
 
 	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
@@ -64,6 +62,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 func (p *pass) reconcile(ctx context.Context) error {
 	managed := asokind.Managed(p.Object)
 	if controllerutil.AddFinalizer(p.Object, asoapi.Finalizer) {
+		p.recordTags() // so that its creation needs no write of its own for that
 		if err := p.Save(ctx); err != nil {
 			return err
 		}
@@ -80,7 +79,6 @@ func (p *pass) reconcile(ctx context.Context) error {
 	}
 	if actual == nil && !managed {
 		p.status.ID, p.status.Document, p.status.Flattened = "", asoapi.Document{}, ""
-		p.recordTags() // so that its creation needs no write of its own for that
 		p.setReady(asoapi.Condition{Severity: warning, Reason: asoapi.ReasonNotFound, Message: p.id + " does not exist"})
 		return nil
 	}
@@ -151,7 +149,7 @@ func (p *pass) converge(ctx context.Context, actual json.RawMessage) (err error)
 	spec, generation := p.Object.GetResource().Spec.Document, p.Object.GetGeneration()
 	var wanted json.RawMessage
 	if p.plain() {
-		wanted, err = keepingOthersChanges(spec, actual, p.kind, p.status.AppliedTags)
+		wanted, err = keepingOthersChanges(spec, actual, p.kind, appliedTags.Names(p.Object))
 	} else {
 		wanted, err = p.translate(ctx)
 	}
@@ -159,11 +157,13 @@ func (p *pass) converge(ctx context.Context, actual json.RawMessage) (err error)
 		return err
 	}
 	// With no record of what was applied, as after a move, the resource itself is the record.
-	applied := p.status.AppliedGeneration == generation || p.status.AppliedGeneration == 0 && satisfies(actual, wanted, p.kind.Children)
+	applied := p.status.AppliedGeneration == generation ||
+		p.status.AppliedGeneration == 0 && satisfies(actual, wanted, p.kind.Children) && !p.hasDroppedTags(actual)
 	healthy, asleep := actual != nil && !azure.Broken(provisioningState(actual)), stopped(actual, wanted)
 	switch {
 	case healthy && applied && (asleep || !drifted(actual, wanted, p.kind.Restored)):
-		p.status.AppliedGeneration, p.status.AppliedTags = generation, slices.Sorted(maps.Keys(spec.Tags))
+		p.status.AppliedGeneration = generation
+		appliedTags.Set(p.Object, p.ownTags())
 		return nil
 	case asleep:
 		return requeue.After(p.options.Resync, "%s is stopped; the change waits until it is started", azure.Short(p.id))
@@ -194,15 +194,6 @@ func (p *pass) converge(ctx context.Context, actual json.RawMessage) (err error)
 		return err
 	}
 	return p.observe(actual)
-}
-
-// recordTags adds the spec's tags to those that may have been applied, and reports whether any was new.
-func (p *pass) recordTags() bool {
-	known := len(p.status.AppliedTags)
-	tags := slices.AppendSeq(slices.Clone(p.status.AppliedTags), maps.Keys(p.Object.GetResource().Spec.Tags))
-	slices.Sort(tags)
-	p.status.AppliedTags = slices.Compact(tags)
-	return len(p.status.AppliedTags) > known
 }
 
 func (p *pass) delete(ctx context.Context) error {

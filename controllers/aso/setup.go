@@ -51,7 +51,7 @@ func Setup(_ context.Context, mgr ctrl.Manager, options Options) error {
 		}
 		objects := &store.Store[asoapi.Object]{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), New: kind.New}
 		err := ctrl.NewControllerManagedBy(mgr).WithOptions(requeue.ControllerOptions()).
-			For(kind.New(), builder.WithPredicates(store.Edited())).
+			For(kind.New(), builder.WithPredicates(store.Edited(string(appliedTags)))).
 			Complete(&reconciler{options: options, kind: kind, store: objects, clients: clients})
 		if err != nil {
 			return fmt.Errorf("aso: controller of %s: %w", kind.Name, err)

@@ -62,10 +62,6 @@ spec:
               appliedGeneration:
                 format: int64
                 type: integer
-              appliedTags:
-                items:
-                  type: string
-                type: array
               conditions:
                 items:
                   properties:

@@ -121,8 +121,6 @@ type Status struct {
 	AppliedGeneration int64 `json:"appliedGeneration,omitempty"`
 	// Operation is the ARM operation that is running, if any.
 	Operation *Operation `json:"operation,omitempty"`
-	// AppliedTags names the tags that the operator may have written, so that it can remove those that leave the spec.
-	AppliedTags []string `json:"appliedTags,omitempty"`
 	// Flattened is a JSON object of the resource's properties, which ASO's own form has at the top of the status.
 	Flattened string `json:"-"`
 }

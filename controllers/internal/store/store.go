@@ -178,12 +178,18 @@ func (d *Draft[T]) patch(ctx context.Context, data []byte, status bool) error {
 
 // Edited passes the events that can ask something new of an object's own
 // controller. Changes to status and finalizers are that controller's own echo.
-func Edited() predicate.Predicate {
+// The annotations that are named are the controller's own notes, and no edits.
+func Edited(notes ...string) predicate.Predicate {
+	annotations := func(object client.Object) map[string]string {
+		all := maps.Clone(object.GetAnnotations())
+		maps.DeleteFunc(all, func(name, _ string) bool { return slices.Contains(notes, name) })
+		return all
+	}
 	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		was, is := e.ObjectOld, e.ObjectNew
 		return was.GetGeneration() != is.GetGeneration() || was.GetUID() != is.GetUID() ||
 			!was.GetDeletionTimestamp().Equal(is.GetDeletionTimestamp()) ||
-			!maps.Equal(was.GetAnnotations(), is.GetAnnotations()) || !maps.Equal(was.GetLabels(), is.GetLabels()) ||
+			!maps.Equal(annotations(was), annotations(is)) || !maps.Equal(was.GetLabels(), is.GetLabels()) ||
 			len(was.GetOwnerReferences()) != len(is.GetOwnerReferences())
 	}}
 }
