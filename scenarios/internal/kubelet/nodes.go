@@ -24,7 +24,14 @@ import (
 	"github.com/azsim/azsim/scenarios/internal/kubeadm"
 )
 
-const tokenNamespace = metav1.NamespaceSystem
+const (
+	tokenNamespace = metav1.NamespaceSystem
+	// promptBoot is longer than a machine takes to boot when nothing holds it up.
+	promptBoot = 3 * time.Minute
+)
+
+// SlowToBoot is the refusal of a machine whose token would have done, had it booted promptly.
+const SlowToBoot = "it took so long to boot that its bootstrap token has expired"
 
 // clients holds one process's client for each workload cluster.
 type clients struct {
@@ -87,8 +94,11 @@ func (k *Kubelets) admit(ctx context.Context, workload *harness.Cluster, m *mach
 		key := client.ObjectKey{Namespace: tokenNamespace, Name: kubeadm.TokenSecret(m.Token)}
 		if err := workload.Reader().Get(ctx, key, token); err != nil {
 			refusal = "the cluster does not know its bootstrap token"
-		} else if !time.Now().Before(kubeadm.Expiry(token)) {
+		} else if expiry := kubeadm.Expiry(token); !time.Now().Before(expiry) {
 			refusal = "its bootstrap token has expired"
+			if expiry.Sub(m.Created) > promptBoot {
+				refusal = SlowToBoot
+			}
 		}
 	}
 	m.admitted = refusal == ""

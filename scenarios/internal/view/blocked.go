@@ -11,6 +11,7 @@ import (
 
 	"github.com/azsim/azsim/fakearm"
 	"github.com/azsim/azsim/harness/trace"
+	"github.com/azsim/azsim/scenarios/internal/kubelet"
 )
 
 // userActs is what the script has done that the objects themselves do not show.
@@ -231,15 +232,16 @@ func (c *cluster) rollingOut(group *Object) bool {
 
 // idle reports whether a machine of a group, which may be nil, exists without a
 // Ready Node for a reason that no controller is meant to repair: it was turned
-// off, its Node was deleted by hand, or it failed and is left to an external
-// scaler or a health check.
+// off, its Node was deleted by hand, or it failed or booted too late to join, and
+// is left to an external scaler or a health check.
 func (v *View) idle(c *cluster, group *Object, providerID string) bool {
+	left := (v.LeavesFailed || group != nil && group.ExternallyScaled()) && !c.hasReadyNode(providerID)
 	switch machine := c.machines[providerID]; machine.ProvisioningState {
 	case "Succeeded":
 		return machine.PowerState == "stopped" || machine.PowerState == "deallocated" ||
-			slices.Contains(v.user.deletedNodes, providerID)
+			slices.Contains(v.user.deletedNodes, providerID) || left && v.refusal(providerID) == kubelet.SlowToBoot
 	case "Failed":
-		return (v.LeavesFailed || group != nil && group.ExternallyScaled()) && !c.hasReadyNode(providerID)
+		return left
 	default:
 		return false
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/azsim/azsim/harness"
 	"github.com/azsim/azsim/harness/trace"
 	"github.com/azsim/azsim/scenarios/internal/inventory"
+	"github.com/azsim/azsim/scenarios/internal/kubelet"
 )
 
 const (
@@ -157,6 +158,7 @@ func TestFindings(t *testing.T) {
 	unblocked := func(v *View) []string {
 		return slices.DeleteFunc(pending(v), func(line string) bool { return strings.HasSuffix(line, "true") })
 	}
+	slow := func(w *world) { delete(w.objects, "Node/n"); w.refusal = kubelet.SlowToBoot }
 	giveUp := func(message string) func(*world) {
 		return func(w *world) {
 			w.add("Machine", "m", "", `"spec":{"infrastructureRef":{"kind":"AzureMachine","name":"m"}}`)
@@ -222,6 +224,12 @@ func TestFindings(t *testing.T) {
 			delete(w.objects, "Node/n")
 			w.resources[0].ProvisioningState, w.resources[0].PowerState = "Failed", "deallocated"
 		}, func(v *View) []string { v.LeavesFailed = true; return unblocked(v) }, ""},
+		{"slow to boot", slow, unblocked, "took so long to boot"},
+		{"slow to boot, and left to a health check", slow, func(v *View) []string { v.LeavesFailed = true; return unblocked(v) }, ""},
+		{"refused, and left to a health check", func(w *world) {
+			delete(w.objects, "Node/n")
+			w.refusal = "no token"
+		}, func(v *View) []string { v.LeavesFailed = true; return unblocked(v) }, "cannot join: no token"},
 		{"no bootstrap data", func(w *world) {
 			delete(w.objects, "Node/n")
 			w.add("KubeadmConfig", "p", `{"kind":"MachinePool","name":"p"}`, `"spec":{"files":[{"contentFrom":{"secret":{"name":"s"}}}]}`)
