@@ -1,9 +1,9 @@
 package differential
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -17,7 +17,8 @@ const (
 var drawn = regexp.MustCompile(`10\.0\.[1-9]\d*\.\d+|\b3(0[1-9]\d\d|0(08[6-9]|09\d)|[12]\d\d\d)\b|[0-9a-f]{8}-[0-9a-f-]{27}`)
 
 // write records what a write leaves behind, or the fields for which it is refused.
-// Drawn values are numbered as they appear, so one that changes shows.
+// Drawn values are numbered as they appear, so one that changes shows. A value keeps its
+// number only while its object keeps it, since a server may draw again what has been freed.
 func (s *session) write(verb, path, body string) {
 	r := s.send(verb, path, body)
 	shown := r.get(`{metadata.uid,metadata.labels,metadata.generation,spec,type,data,stringData,subjects,roleRef,` +
@@ -25,12 +26,15 @@ func (s *session) write(verb, path, body string) {
 	if r.get("kind").Str == "Status" {
 		shown = r.get("reason").Str
 	}
+	object, numbers := r.get("[kind,metadata.name]").Raw, map[string]int{}
 	s.record(verb+" "+path+" "+body, r.status, drawn.ReplaceAllStringFunc(shown, func(value string) string {
-		if !slices.Contains(s.drawn, value) {
-			s.drawn = append(s.drawn, value)
+		if numbers[value] = cmp.Or(numbers[value], s.drawn[object][value]); numbers[value] == 0 {
+			s.draws++
+			numbers[value] = s.draws
 		}
-		return fmt.Sprint("drawn-", slices.Index(s.drawn, value))
+		return fmt.Sprint("drawn-", numbers[value])
 	}))
+	s.drawn[object] = numbers
 }
 
 // createEach records the creation of one object for each spec.

@@ -36,7 +36,7 @@ func simulate(t *testing.T, h *harness.Harness, st story) ([]outcome, []trace.Ev
 	var outcomes []outcome
 	result := h.Run(t.Context(), harness.Options{}, func(w *harness.World) error {
 		config := w.Actor("tester").Config(w.Kube())
-		s := &session{ctx: w.Context(), host: config.Host, transport: config.Transport, namespace: st.name}
+		s := &session{ctx: w.Context(), host: config.Host, transport: config.Transport, namespace: st.name, drawn: map[string]map[string]int{}}
 		s.await = func(observe func() string) string {
 			s.check(w.Advance(catchUp))
 			return observe()

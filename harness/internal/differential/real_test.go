@@ -84,7 +84,7 @@ func startRealCluster(t *testing.T) *realCluster {
 // finished, so each wait lasts until the cluster shows what the simulator showed.
 // What it shows a little later is the outcome: it may have been passing through.
 func (c *realCluster) play(ctx context.Context, st story, simulated []outcome) ([]outcome, error) {
-	s := &session{ctx: ctx, host: c.host, transport: c.transport, namespace: st.name}
+	s := &session{ctx: ctx, host: c.host, transport: c.transport, namespace: st.name, drawn: map[string]map[string]int{}}
 	s.await = func(observe func() string) string {
 		step := len(s.outcomes)
 		if !s.poll(func() bool { return step >= len(simulated) || strings.TrimSpace(observe()) == simulated[step].result }) {

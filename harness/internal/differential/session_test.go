@@ -24,8 +24,9 @@ type session struct {
 	await func(observe func() string) string
 
 	outcomes []outcome
-	drawn    []string // the random values that the server has given out, in order
-	err      error    // the first failure of the test's own requests
+	drawn    map[string]map[string]int // the numbers of the random values that each object has
+	draws    int
+	err      error // the first failure of the test's own requests
 }
 
 // An outcome is what all clusters must agree on after one step.
