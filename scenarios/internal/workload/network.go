@@ -71,7 +71,7 @@ func (c *cluster) networkVariables() string {
 		spec = append(spec, "vnet: {"+strings.Join(vnet, ", ")+"}")
 	}
 	if n.borrowed || n.ipv6 || n.spare || len(n.ports) > 0 {
-		spec = append(spec, n.subnets())
+		spec = append(spec, n.subnets(c.name))
 	}
 	if n.private {
 		spec = append(spec, "apiServerLB: {type: Internal}, controlPlaneOutboundLB: {}")
@@ -104,14 +104,17 @@ func (c *cluster) outboundBalancer() string {
 	return "nodeOutboundLB: {frontendIPs: [" + strings.Join(addresses, ", ") + "]}"
 }
 
-func (n network) subnets() string {
+func (n network) subnets(cluster string) string {
 	if n.borrowed {
 		return "subnets: [{name: all, role: cluster}]"
 	}
-	controlPlane, node := "role: control-plane", "role: node"
+	// Upstream numbers a node subnet that is listed without a name, so an edit would replace the default one.
+	controlPlane, node := "role: control-plane", "name: "+cluster+"-node-subnet, role: node"
 	if n.ipv6 {
 		controlPlane += `, cidrBlocks: [10.0.0.0/16, "fd00:1::/64"]`
 		node += `, cidrBlocks: [10.1.0.0/16, "fd00:1:0:1::/64"]`
+	} else {
+		node += ", natGateway: {name: " + cluster + "-node-natgw}"
 	}
 	if len(n.ports) > 0 {
 		var rules []string
@@ -149,7 +152,7 @@ func (w *clusterAPI) networkEdits() []action {
 			} else {
 				c.network.ports = oneOf(w.generator, []int{22}, []int{2222}, []int{22, 443}, nil)
 			}
-			return "networkSpec: {" + c.network.subnets() + "}"
+			return "networkSpec: {" + c.network.subnets(c.name) + "}"
 		}),
 		edit(3*weight, func(c *cluster) bool { return c.network.hub }, func(c *cluster) string {
 			c.network.peered = !c.network.peered
