@@ -64,17 +64,18 @@ func replay(events []trace.Event) *history {
 			}
 		case e.Kind == trace.KindAzure:
 			id, created := strings.ToLower(e.Azure.ResourceID), e.Azure.Kind == fakearm.ResourceCreated
+			deleted := e.Azure.Kind == fakearm.ResourceDeleted
 			h.setBack = h.setBack || hasFailed(e.Azure)
 			switch {
 			case processes[e.Actor] && created:
 				made[id] = true
 				delete(h.lost[e.Azure.Type], id)
-			case !processes[e.Actor] && (made[id] || created && len(made) > 0 && e.Azure.Type != "locks"):
-				h.addOutsideChange(e.Azure)
-			case !processes[e.Actor] && h.sent[id] != nil && e.Azure.Kind == fakearm.ResourceDeleted: // the user's, which they work on
+			case processes[e.Actor]:
+			case made[id], created && len(made) > 0 && e.Azure.Type != "locks",
+				deleted && h.sent[id] != nil: // the user's, which they work on
 				h.addOutsideChange(e.Azure)
 			}
-			if e.Azure.Kind == fakearm.ResourceDeleted {
+			if deleted {
 				delete(made, id)
 			}
 		}

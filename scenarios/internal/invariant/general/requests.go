@@ -116,8 +116,10 @@ func noWriteLoop(r *run) harness.Invariant {
 		if !r.judged[e.Actor] || !ChangesAzure(e) || r.world.Azure() == nil {
 			return nil
 		}
-		if _, exists := r.world.Azure().Resource(e.Object); exists && e.Verb == http.MethodDelete {
-			return nil // a slow deletion may be asked for again, and will end in progress or a failure
+		if e.Verb == http.MethodDelete {
+			if _, exists := r.world.Azure().Resource(e.Object); exists {
+				return nil // a slow deletion may be asked for again, and will end in progress or a failure
+			}
 		}
 		key := request{e.Actor, e.Verb, strings.ToLower(e.Object), withoutETags(e.ARM.Body)}
 		if streaks[key] == nil {
