@@ -130,9 +130,15 @@ func TestProgramReadsAPipeOfItsOwn(t *testing.T) {
 	NewWithT(t).Expect(logOf(t, result, "trial")).To(HaveExactElements("through a pipe"))
 }
 
-func TestOnlyTheGaugesOfWorkQueuesTickSlowly(t *testing.T) {
+func TestProgramFindsMethodsByName(t *testing.T) {
+	result := runTrial(t, harness.Options{}, mode("methods"), advance(time.Second))
+	NewWithT(t).Expect(logOf(t, result, "trial")).To(HaveExactElements("1m0s false", "1h0m0s false", "1s false"))
+}
+
+func TestOnlyTheChoresOfLibrariesTickSlowly(t *testing.T) {
 	result := runTrial(t, harness.Options{}, mode("ticks"), advance(2*time.Minute))
-	NewWithT(t).Expect(logOf(t, result, "trial")).To(HaveExactElements("own 500ms", "gauge 1m0s"))
+	NewWithT(t).Expect(logOf(t, result, "trial")).To(ConsistOf(
+		"own 500ms", "own 10s", "own certificates 1s", "gauge 1m0s", "usual certificates 1m0s"))
 }
 
 func TestProgramCannotLeaveTheRun(t *testing.T) {
@@ -176,6 +182,7 @@ func TestProgramFailuresHaveTheirStacks(t *testing.T) {
 		{"panic", "no-panic", `(?s)^trial panicked: assignment to entry in nil map.*main\.main\.func.*main\.go:\d+`},
 		{"loop", "no-hang", `\[running\]:\nmain\.loop`},
 		{"yield", "no-hang", `main\.yield`},
+		{"volley", "no-hang", `main\.volley`},
 		{"block", "no-hang", `(?s)\[syscall\].*main\.block`},
 		{"spin", "no-spin", `woke more than`},
 	} {

@@ -52,8 +52,13 @@ var edits = []edit{
 	replace("runtime/mgc.go", "return gcController.heapLive.Load() >= trigger",
 		"return gcController.heapLive.Load() >= max(trigger, lockstepCeiling)"),
 	override("runtime/mgcscavenge.go", "func (s *scavengerState) wake()", "return"),
-	// A life is short and seldom collects, so most of what it allocates is on a page that is new to it.
+
+	// A life is short, so most of its pages and stacks are new, and its packages' initialisation counts.
 	replace("runtime/mem_linux.go", "if debug.disablethp != 0 {", "sysHugePageOS(v, n); if debug.disablethp != 0 {"),
+	replace("runtime/stack.go", "var startingStackSize uint32 = fixedStack", "var startingStackSize uint32 = 16 << 10"),
+	replace("runtime/proc.go", "newg = malg(stackMin)", "newg = malg(int32(startingStackSize))"),
+	replace("reflect/value.go", "m, ok := toRType(v.typ()).MethodByName(name)",
+		"if i := lockstepMethod(v.typ(), name); i >= 0 { return v.Method(i) }; m, ok := toRType(v.typ()).MethodByName(name)"),
 
 	// The playground's clock, without its framing of standard output.
 	replace("runtime/time_fake.go", "1257894000000000000", "1"),
@@ -70,7 +75,8 @@ var edits = []edit{
 	follow("crypto/internal/sysrand/rand.go", "import (", `"runtime"`),
 	override("crypto/internal/sysrand/rand.go", "func Read(b []byte)", "runtime.LockstepRead(b); return"),
 
-	// Panics that something recovers from.
+	// The stack of a hang, and panics that something recovers from.
+	replace("runtime/signal_unix.go", "c := &sigctxt{info, ctxt}", "c := &sigctxt{info, ctxt}; if lockstepMistimed(sig, c, gp) { return }"),
 	replace("runtime/panic.go", "\tp.recovered = true\n", "\tp.recovered = true; LockstepRecovered(p.arg)\n"),
 
 	// Files, and who the process is.

@@ -13,10 +13,13 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"reflect"
 	"runtime"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/azsim/azsim/harness/testdata/trial/certwatcher"
 )
 
 // version is set by the linker.
@@ -27,17 +30,19 @@ var client = &http.Client{Transport: &http.Transport{}}
 func main() {
 	map[string]func(){
 		"races": races, "surroundings": surroundings, "escape": escape, "get": getEach, "serve": serve,
-		"panic": func() { go func() { var m map[int]int; m[0] = 1 }() },
-		"loop":  loop,
-		"yield": yield,
-		"block": block,
-		"spin":  spin,
-		"exit":  func() { fmt.Println("bad flag"); os.Exit(1) },
-		"drain": drain,
-		"deaf":  func() { signal.Ignore(syscall.SIGTERM) },
-		"pipe":  pipe,
-		"ticks": func() { go (&queue{}).updateUnfinishedWorkLoop(); awaitTick("own", time.Tick(500*time.Millisecond)) },
-		"idle":  func() { fmt.Println(version) },
+		"panic":   func() { go func() { var m map[int]int; m[0] = 1 }() },
+		"loop":    loop,
+		"yield":   yield,
+		"volley":  volley,
+		"block":   block,
+		"spin":    spin,
+		"exit":    func() { fmt.Println("bad flag"); os.Exit(1) },
+		"drain":   drain,
+		"deaf":    func() { signal.Ignore(syscall.SIGTERM) },
+		"pipe":    pipe,
+		"ticks":   tickers,
+		"methods": methods,
+		"idle":    func() { fmt.Println(version) },
 	}[os.Args[1]]()
 	time.Sleep(1000 * time.Hour)
 }
@@ -128,6 +133,18 @@ func yield() {
 	}
 }
 
+// volley has two goroutines wake each other for ever.
+func volley() {
+	ball := make(chan struct{})
+	go func() {
+		for range ball {
+		}
+	}()
+	for {
+		ball <- struct{}{}
+	}
+}
+
 func block() {
 	var pipe [2]int
 	_ = syscall.Pipe(pipe[:])
@@ -139,6 +156,26 @@ func pipe() {
 	go io.Copy(os.Stdout, r)
 	time.Sleep(time.Second)
 	fmt.Fprintln(w, "through a pipe")
+}
+
+func methods() {
+	var stringer fmt.Stringer = time.Second
+	for _, value := range []reflect.Value{
+		reflect.ValueOf(time.Minute), reflect.ValueOf(new(time.Hour)), reflect.ValueOf(&stringer).Elem(), reflect.ValueOf(1),
+	} {
+		if method := value.MethodByName("String"); method.IsValid() {
+			fmt.Println(method.Call(nil)[0], value.MethodByName("Absent").IsValid())
+		}
+	}
+}
+
+func tickers() {
+	go (&queue{}).updateUnfinishedWorkLoop()
+	for name, interval := range map[string]time.Duration{"usual certificates": 10 * time.Second, "own certificates": time.Second} {
+		go (&certwatcher.CertWatcher{Interval: interval}).Start(func(ticks <-chan time.Time) { awaitTick(name, ticks) })
+	}
+	go awaitTick("own", time.Tick(10*time.Second))
+	awaitTick("own", time.Tick(500*time.Millisecond))
 }
 
 type queue struct{}
