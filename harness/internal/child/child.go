@@ -79,6 +79,7 @@ const heapFloor = 64 << 20
 
 // Start starts a program, and runs it until it first blocks.
 func Start(options Options) (*Child, error) {
+	options.Pause(func() { cacheInHugePages(options.Path) })
 	p, err := startProcess(options)
 	if err != nil {
 		return nil, err

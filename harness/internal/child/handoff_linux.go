@@ -13,29 +13,32 @@ import (
 // at once, yet Linux would wake each on an idle processor, which is slow to start and has cold
 // caches. Every call here only saves time, so its errors do not matter.
 type handoff struct {
-	pid  int
-	last unix.CPUSet // where the program is allowed to run
+	pid   int
+	last  unix.CPUSet // where the program is allowed to run
+	usual unix.CPUSet // and where the simulator is, between steps
 }
 
 func newHandoff(pid int) *handoff {
 	// A batch process waits for the simulator to block, where another would interrupt its write.
 	_ = unix.SchedSetAttr(pid, &unix.SchedAttr{Policy: unix.SCHED_BATCH}, 0)
-	return &handoff{pid: pid}
+	h := &handoff{pid: pid}
+	_ = unix.SchedGetaffinity(0, &h.usual)
+	return h
 }
 
 // during keeps the caller and the program on the caller's processor while f runs.
 func (h *handoff) during(f func()) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	var usual, here unix.CPUSet
+	var here unix.CPUSet
 	var processor uint32
 	_, _, _ = unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&processor)), 0, 0)
 	here.Set(int(processor))
 	if here != h.last && unix.SchedSetaffinity(h.pid, &here) == nil {
 		h.last = here
 	}
-	if unix.SchedGetaffinity(0, &usual) == nil && unix.SchedSetaffinity(0, &here) == nil {
-		defer unix.SchedSetaffinity(0, &usual) //nolint:errcheck // see above
+	if h.usual.Count() > 1 && unix.SchedSetaffinity(0, &here) == nil {
+		defer unix.SchedSetaffinity(0, &h.usual) //nolint:errcheck // see above
 	}
 	f()
 }

@@ -89,6 +89,29 @@ func TestProtobufIsTakenAndTracedAsJSON(t *testing.T) {
 	}
 }
 
+func TestOnlyAnEchoComesBackAsProtobuf(t *testing.T) {
+	run(t, func(ctx context.Context, r *rig) {
+		leases := r.client.CoordinationV1().Leases("default")
+		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
+		lease.Spec.RenewTime = new(metav1.NowMicro())
+		lease, err := leases.Create(ctx, lease, metav1.CreateOptions{})
+		r.must(err)
+		update := func(accept string) (contentType string) {
+			lease.Spec.RenewTime = new(metav1.NewMicroTime(lease.Spec.RenewTime.Add(time.Second)))
+			r.must(r.client.CoordinationV1().RESTClient().Put().UseProtobufAsDefault().SetHeader("Accept", accept).
+				Namespace("default").Resource("leases").Name("a").Body(lease).Do(ctx).ContentType(&contentType).Into(lease))
+			stored, err := leases.Get(ctx, "a", metav1.GetOptions{})
+			r.must(err)
+			expect(r, "the reply", lease.String(), stored.String())
+			return contentType
+		}
+		expect(r, "a renewal", update(runtime.ContentTypeProtobuf), runtime.ContentTypeProtobuf)
+		expect(r, "a renewal by a client that wants JSON", update(runtime.ContentTypeJSON), runtime.ContentTypeJSON)
+		lease.Spec.HolderIdentity = new("me")
+		expect(r, "an update that adds a managed field", update(runtime.ContentTypeProtobuf), runtime.ContentTypeJSON)
+	})
+}
+
 func TestMetadataClientsAreServed(t *testing.T) {
 	run(t, func(ctx context.Context, r *rig) {
 		r.must(errors.Join(r.add(ctx, "a"), r.add(ctx, "b")))

@@ -114,7 +114,7 @@ func (c *Cluster) serve(x *exchange, q *request) reply {
 	default:
 		answer, x.event.Kube.Changes = c.write(q)
 		x.event.Kube.Name, x.event.Object = q.name, q.object() // generateName has been resolved
-		return answer
+		return q.echoed(answer)
 	}
 }
 

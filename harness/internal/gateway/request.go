@@ -1,22 +1,16 @@
 package gateway
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apiserver/pkg/authentication/user"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
 )
 
@@ -45,8 +39,9 @@ type request struct {
 	query                          url.Values
 	accept, contentType, userAgent string
 	generateName                   string
-	body                           []byte // always JSON
-	malformed                      error  // why the body could not be turned into JSON
+	body                           []byte         // always JSON
+	sent                           runtime.Object // the body, if it came as protobuf
+	malformed                      error          // why the body could not be turned into JSON
 
 	// user is set once the request has been authorized. If it is refused, lacking
 	// names the rules that would have allowed it.
@@ -76,24 +71,12 @@ func parseRequest(r *http.Request) (*request, error) {
 	return q, nil
 }
 
-// protobufDecoder knows the kinds that clients send as protobuf.
-var protobufDecoder = sync.OnceValue(func() runtime.Decoder {
-	kinds := runtime.NewScheme()
-	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(kinds), apiextensionsv1.AddToScheme(kinds)))
-	return serializer.NewCodecFactory(kinds).UniversalDeserializer()
-})
-
 // setBody turns the protobuf and YAML that some clients send into JSON.
 func (q *request) setBody(body []byte) (err error) {
 	switch {
 	case len(body) == 0:
 	case strings.HasPrefix(q.contentType, runtime.ContentTypeProtobuf):
-		object, gvk, err := protobufDecoder().Decode(body, nil, nil)
-		if err != nil {
-			return err
-		}
-		object.GetObjectKind().SetGroupVersionKind(*gvk)
-		q.contentType, q.body = runtime.ContentTypeJSON, encode(object)
+		err = q.setProtobufBody(body)
 	case strings.Contains(q.contentType, "yaml") && !gjson.ValidBytes(body):
 		q.body, err = yaml.YAMLToJSON(body)
 	default:

@@ -65,8 +65,8 @@ type cost func() (float64, error)
 
 // compare measures two costs by turns, so that a machine whose speed drifts slows
 // both alike. The figure is the ratio of their medians.
-func compare(name, goal string, of, to cost) (figure, error) {
-	pairs := make([][2]float64, samples)
+func compare(name, goal string, turns int, of, to cost) (figure, error) {
+	pairs := make([][2]float64, turns)
 	for i := range pairs {
 		var ofErr, toErr error
 		pairs[i][0], ofErr = of()

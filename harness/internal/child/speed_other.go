@@ -4,7 +4,10 @@ package child
 
 import "os"
 
-// Only on Linux is a program lent the simulator's processor.
+// Only on Linux is a program lent the simulator's processor, and cached in huge pages.
+
+func cacheInHugePages(string) {}
+
 type handoff struct{}
 
 func newHandoff(int) *handoff { return nil }
