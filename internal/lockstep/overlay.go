@@ -46,6 +46,7 @@ var edits = []edit{
 	override("runtime/debug.go", "func GOMAXPROCS(n int) int", "return 1"),
 	override("runtime/debug.go", "func SetDefaultGOMAXPROCS()", "return"),
 	override("runtime/debug.go", "func NumCPU() int", "return 1"),
+	override("runtime/cgroup_linux.go", "func defaultGOMAXPROCSInit()", "return"),
 
 	// The collector runs between steps, whatever the program asks for.
 	follow("runtime/mgc.go", "func GC() {", "if !lockstepCollecting { return }"),
@@ -57,6 +58,11 @@ var edits = []edit{
 	replace("runtime/mem_linux.go", "if debug.disablethp != 0 {", "sysHugePageOS(v, n); if debug.disablethp != 0 {"),
 	replace("runtime/stack.go", "var startingStackSize uint32 = fixedStack", "var startingStackSize uint32 = 16 << 10"),
 	replace("runtime/proc.go", "newg = malg(stackMin)", "newg = malg(int32(startingStackSize))"),
+	replace("runtime/mprof.go", "var MemProfileRate int = 512 * 1024", "var MemProfileRate int"),
+	// Initialisation is not tied to the first thread, so no second one has to run the other goroutines.
+	replace("runtime/proc.go", "\tlockOSThread()\n\n\tif mp != &m0 {", "\n\n\tif mp != &m0 {"),
+	replace("runtime/proc.go", "needUnlock := true", "needUnlock := false"),
+	replace("runtime/proc.go", "needUnlock = false\n\tunlockOSThread()", "\n"),
 	replace("reflect/value.go", "m, ok := toRType(v.typ()).MethodByName(name)",
 		"if i := lockstepMethod(v.typ(), name); i >= 0 { return v.Method(i) }; m, ok := toRType(v.typ()).MethodByName(name)"),
 

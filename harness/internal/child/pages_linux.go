@@ -8,13 +8,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var inHugePages sync.Map // of paths
+// askedFor holds each program that has been started, and whether Linux has been asked to cache it.
+var askedFor sync.Map
 
-// cacheInHugePages asks Linux, once, to keep the part of a program's file that is loaded in huge
-// pages. Each life then maps it with a few faults instead of hundreds. That only saves time,
-// and not every kernel can do it, so errors do not matter.
+// cacheInHugePages has Linux keep the part of a program's file that is loaded in huge pages. Each
+// life then maps it with a few faults instead of hundreds. One life would not repay the copying,
+// so this waits for the second. Not every kernel can do it, and errors do not matter.
 func cacheInHugePages(path string) {
-	if _, asked := inHugePages.LoadOrStore(path, true); asked {
+	if _, started := askedFor.LoadOrStore(path, false); !started || !askedFor.CompareAndSwap(path, false, true) {
 		return
 	}
 	file, err := os.Open(path)

@@ -2,6 +2,7 @@ package pod
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"maps"
 	"os"
@@ -17,9 +18,15 @@ type Root struct {
 	written Files
 }
 
+const rootPrefix = "azsim-root-"
+
 // NewRoot makes a root that has only the harmless devices.
 func NewRoot() (*Root, error) {
-	folder, err := os.MkdirTemp("", "azsim-root-")
+	// Making and removing it is several times cheaper in memory, where a kubelet also keeps Secrets.
+	folder, err := os.MkdirTemp(cmp.Or(os.Getenv("TMPDIR"), "/dev/shm"), rootPrefix)
+	if err != nil {
+		folder, err = os.MkdirTemp("", rootPrefix)
+	}
 	if err != nil {
 		return nil, err
 	}
