@@ -10,8 +10,8 @@ func (b bench) againstBase() ([]figure, error) {
 	if b.base == "" {
 		return nil, errors.New("there is no -base to compare with")
 	}
-	busy, busyErr := compare("CPU of "+lifecycle+", now / base", "<= 0.75", samples, lifecycleCost(b.sim), lifecycleCost(b.base))
-	quiet, quietErr := compare("CPU of a settled hour, now / base", "<= 0.5", samples, b.settledHour(b.sim), b.settledHour(b.base))
+	busy, busyErr := fewMedians.compare("CPU of "+lifecycle+", now / base", "<= 0.75", lifecycleCost(b.sim), lifecycleCost(b.base))
+	quiet, quietErr := fewMedians.compare("CPU of a settled hour, now / base", "<= 0.5", b.settledHour(b.sim), b.settledHour(b.base))
 	return []figure{busy, quiet}, errors.Join(busyErr, quietErr)
 }
 

@@ -63,21 +63,38 @@ func invoke(sim string, args ...string) (invocation, error) {
 // A cost measures something once, in seconds of CPU.
 type cost func() (float64, error)
 
-// compare measures two costs by turns, so that a machine whose speed drifts slows
-// both alike. The figure is the ratio of their medians.
-func compare(name, goal string, turns int, of, to cost) (figure, error) {
-	pairs := make([][2]float64, turns)
-	for i := range pairs {
+// A method says how many turns a comparison takes, and what stands for each side's costs.
+type method struct {
+	turns   int
+	typical func(costs []float64) float64
+}
+
+var (
+	fewMedians = method{samples, func(costs []float64) float64 { return median(costs, func(c float64) float64 { return c }) }}
+	// manyMeans is for short costs, which on a shared machine scatter so widely that their medians do too.
+	manyMeans = method{41, mean}
+)
+
+// compare measures two costs by turns, so that a machine whose speed drifts slows both alike.
+func (m method) compare(name, goal string, of, to cost) (figure, error) {
+	tops, bottoms := make([]float64, m.turns), make([]float64, m.turns)
+	for i := range m.turns {
 		var ofErr, toErr error
-		pairs[i][0], ofErr = of()
-		pairs[i][1], toErr = to()
+		tops[i], ofErr = of()
+		bottoms[i], toErr = to()
 		if err := errors.Join(ofErr, toErr); err != nil {
 			return figure{}, err
 		}
 	}
-	top := median(pairs, func(pair [2]float64) float64 { return pair[0] })
-	bottom := median(pairs, func(pair [2]float64) float64 { return pair[1] })
+	top, bottom := m.typical(tops), m.typical(bottoms)
 	return figure{name, top / bottom, goal, fmt.Sprintf("%.0f ms and %.0f ms", 1000*top, 1000*bottom)}, nil
+}
+
+func mean(values []float64) (total float64) {
+	for _, value := range values {
+		total += value
+	}
+	return total / float64(len(values))
 }
 
 func median[T any](samples []T, value func(T) float64) float64 {

@@ -9,9 +9,6 @@ import (
 	"strconv"
 )
 
-// shortTurns is how many turns the example's stories take. Each is short, and the ratio of one pair varies by a fifth.
-const shortTurns = 41
-
 // programs compares the example operator as a program with the same code linked, and with the Cluster API world.
 func (b bench) programs() (figures []figure, err error) {
 	module, err := b.buildExample()
@@ -32,13 +29,13 @@ func (b bench) programs() (figures []figure, err error) {
 			}
 		}
 		name := fmt.Sprintf("CPU, program / linked, kept for %d min", story.minutes)
-		f, err := compare(name, "<= 1.5", shortTurns, as("./manager"), as("linked"))
+		f, err := manyMeans.compare(name, "<= 1.5", as("./manager"), as("linked"))
 		if err != nil {
 			return nil, err
 		}
 		figures = append(figures, f)
 	}
-	short, err := compare("CPU, short bare run / "+lifecycle, "<= 0.2", samples, b.shortRun(module), lifecycleCost(b.sim))
+	short, err := fewMedians.compare("CPU, short bare run / "+lifecycle, "<= 0.2", b.shortRun(module), lifecycleCost(b.sim))
 	return append(figures, short), err
 }
 
